@@ -12,10 +12,10 @@ from deap import algorithms, base
 from programs_deap import SIZE, record, toolbox_for
 
 import evotrace
-from evotrace.capture import Recorder
 from evotrace.errors import EvotraceWarning
 from evotrace.integrations.deap._lineage import Node
 from evotrace.integrations.deap._tracker import Tracker
+from evotrace.recording import Recorder
 
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 

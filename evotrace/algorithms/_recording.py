@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from evotrace.capture import Session, current_session
 from evotrace.features._inputs import Box, Floats, Ids
 from evotrace.model import Parentage
+from evotrace.recording import Session, current_session
 
 
 @contextmanager

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from evotrace._checks import whole_number
 from evotrace.algorithms._recording import Recording, objective_unrecorded
-from evotrace.capture import current_session
 from evotrace.errors import InputError
 from evotrace.features._inputs import Bounds, Floats, Ids, Objective, Seed, as_values, finite_box
+from evotrace.recording import current_session
 
 
 @dataclass(frozen=True)

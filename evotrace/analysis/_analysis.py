@@ -12,8 +12,7 @@ from evotrace.analysis import _summary
 from evotrace.analysis._measures import Measures
 from evotrace.embedding import METHODS
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray, Run
 
 if TYPE_CHECKING:
     from evotrace.analysis._maps import Map

@@ -26,8 +26,7 @@ from evotrace.analysis.comparison._locations import (
 from evotrace.analysis.comparison._problems import require_same_objectives
 from evotrace.analysis.comparison._runs import Runs, StorePath, Workers, gather, nothing_usable
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import IntArray, owners
+from evotrace.model import IntArray, Run, owners
 
 FORMATS = ("csv", "alife", "stn", "stn2")
 _BLOCK_CELLS = 500_000

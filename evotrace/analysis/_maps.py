@@ -9,8 +9,7 @@ import numpy as np
 
 from evotrace import embedding, metrics
 from evotrace.analysis._summary import strict_json
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray, owners
+from evotrace.model import FloatArray, IntArray, Run, owners
 
 if TYPE_CHECKING:
     from evotrace.analysis._measures import Measures

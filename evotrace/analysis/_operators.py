@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from evotrace.analysis._summary import strict_json
 from evotrace.metrics import lineage
 from evotrace.metrics.operators import beats_parents, copies_a_parent
-from evotrace.model import Parentage, Run
-from evotrace.model._schema import FloatArray, IntArray, owners
+from evotrace.model import FloatArray, IntArray, Parentage, Run, owners
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evotrace.capture import Recorder
 from evotrace.problems import rastrigin
+from evotrace.recording import Recorder
 
 N_VARIABLES = 10
 LIMIT = 5.12

@@ -4,7 +4,7 @@ import numpy as np
 
 from evotrace.embedding._landmarks import Landmarks, place_all
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 _VALUES_PER_BLOCK = 2**20
 _SEARCH_DIRECTIONS = 12

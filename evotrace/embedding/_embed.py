@@ -12,7 +12,7 @@ from evotrace.embedding._mds import mds
 from evotrace.embedding._neighbour_maps import tsne, umap
 from evotrace.errors import InputError
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 
 METHODS = ("guided", "mds", "pca", "tsne", "umap")
 

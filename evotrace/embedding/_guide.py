@@ -10,7 +10,7 @@ from evotrace.embedding._mds import landmark_stress
 from evotrace.embedding._quality import correlation
 from evotrace.embedding._spacing import space_births
 from evotrace.metrics import Points, nearest_earlier
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 _STEP_CORRELATION = 0.997
 _MAX_SWEEPS = 100

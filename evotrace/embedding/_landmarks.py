@@ -10,7 +10,7 @@ import numpy as np
 from evotrace._jit import in_threads, thread_count
 from evotrace._progress import track
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 _PAIRS_PER_BLOCK = 2**18
 _BLOCKS_PER_THREAD = 16

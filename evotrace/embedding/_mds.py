@@ -8,7 +8,7 @@ from evotrace._jit import kernel
 from evotrace.embedding._classical import classical_scaling
 from evotrace.embedding._landmarks import Landmarks, place_all
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 _MAX_ITERATIONS = 300
 # The fit ends when this many iterations have lowered the stress by less than this share.

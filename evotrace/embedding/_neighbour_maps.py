@@ -9,7 +9,7 @@ from evotrace._progress import track
 from evotrace.embedding._classical import classical_scaling
 from evotrace.embedding._landmarks import Landmarks, place_all
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 
 # The libraries' defaults, lowered only where a run has too few genomes for them.
 _PERPLEXITY = 30.0

@@ -7,7 +7,7 @@ import numpy as np
 from evotrace.embedding._landmarks import choose_landmarks
 from evotrace.embedding._mds import landmark_stress
 from evotrace.metrics import Points
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 
 _LARGEST_SAMPLE = 2500
 _FEWEST_SAMPLED = 100

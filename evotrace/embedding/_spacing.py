@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evotrace._jit import kernel
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 _TRIES = 12
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))

@@ -1,19 +1,5 @@
 """Landscape features of a sample of points and their fitness."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from evotrace._lazy import lazy_names
-
-_HOMES = {
-    "landscape_features": "._compute",
-    "SETS": "._compute",
-    "Features": "._result",
-}
-__all__ = list(_HOMES)
-
-if TYPE_CHECKING:
-    from evotrace.features._compute import SETS as SETS
-    from evotrace.features._compute import landscape_features as landscape_features
-    from evotrace.features._result import Features as Features
-else:
-    __getattr__ = lazy_names(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -23,7 +23,7 @@ from evotrace.features import (
 from evotrace.features._inputs import LARGEST, Bounds, Floats, Ids, Objective, as_values, finite_box
 from evotrace.features._result import Features, Undefined, Value, attempt_all
 from evotrace.features._sample import Sample, to_unit_range
-from evotrace.model._repeats import first_equal_row
+from evotrace.model import first_equal_row
 
 _SETS: dict[str, tuple[tuple[str, ...], Callable[[Sample], Sequence[Value]]]] = {
     "he": (_he.NAMES, _he.he_features),

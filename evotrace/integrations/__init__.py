@@ -1,5 +1,5 @@
 """Adapters for optimisation frameworks: the only code that imports them."""
 
-from evotrace._lazy import lazy_names
+import lazy_loader
 
-__getattr__ = lazy_names(__name__, {"deap": ".deap", "pymoo": ".pymoo"})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Recorder, Session
 from evotrace.integrations._hooking import shielded
 from evotrace.model import Parentage
+from evotrace.recording import Recorder, Session
 
 
 @dataclass(slots=True, eq=False)
@@ -90,6 +90,9 @@ class BufferedRun:
                 operator=_shared([each.operator for each in batch]),
                 constraints=[each.constraints for each in batch] if has_constraints else None,
                 parentage=_shared([each.parentage for each in batch]),
+                marks=[16 * bool(np.isnan(e.constraints).any()) for e in batch]
+                if has_constraints
+                else None,
             ).tolist()
         finally:
             for evaluation, given in zip(batch, ids, strict=True):

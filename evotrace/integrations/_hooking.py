@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Any
 
-from evotrace.capture import Session, current_session
+from evotrace.recording import Session, current_session
 
 Function = Callable[..., Any]
 Watch = Generator[Any, Any, None]

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from evotrace.capture import Patches, current_session
+from evotrace.recording import Patches, current_session
 
 Hook = Callable[[ModuleType, Patches], None]
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Patches, Session
 from evotrace.integrations._buffer import BufferedRun, Evaluation, as_number
 from evotrace.integrations._hooking import (
     CallFailed,
@@ -20,6 +19,7 @@ from evotrace.integrations._hooking import (
     report_fault,
 )
 from evotrace.model import Parentage
+from evotrace.recording import Patches, Session
 
 _PREDICTED = object()
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Patches, Session
 from evotrace.integrations._buffer import BufferedRun, Evaluation, as_number
 from evotrace.integrations._hooking import (
     CallFailed,
@@ -22,6 +21,7 @@ from evotrace.integrations._hooking import (
     shielded,
 )
 from evotrace.model import Parentage
+from evotrace.recording import Patches, Session
 
 #: A trial's parents: its target, then its mutant's sources in the order of the formula.
 _TARGET, _BEST, _R0, _R1, _R2, _R3, _R4 = range(7)

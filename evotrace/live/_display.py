@@ -8,7 +8,7 @@ from rich.text import Text
 from evotrace.live._lines import summary_lines
 from evotrace.live._pulse import Pulse
 from evotrace.live._screens import open_screen
-from evotrace.model._schema import Array
+from evotrace.model import Array
 from evotrace.store import RunWriter
 
 _REDRAW_SECONDS = 0.3

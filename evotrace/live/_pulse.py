@@ -9,9 +9,17 @@ import numpy as np
 
 from evotrace.live import thresholds
 from evotrace.live._variety import Variety
-from evotrace.model import Objectives, Tokens
-from evotrace.model._repeats import row_hashes
-from evotrace.model._schema import Array, ArraySpec, FloatArray, IntArray, segment_names
+from evotrace.model import (
+    Array,
+    ArraySpec,
+    FloatArray,
+    IntArray,
+    Objectives,
+    Problem,
+    Tokens,
+    row_hashes,
+    segment_names,
+)
 
 _MAX_UNFINISHED = 200_000
 _HISTORY = 256
@@ -87,7 +95,7 @@ class Pulse:
         ends = rows.get("born_end", np.empty(0, np.int64))
         fitness = rows.get("fitness", np.empty((0, 1)))
         if len(fitness):
-            objectives = Objectives.of(attributes, fitness.shape[1])
+            objectives = Objectives.of(Problem.of(attributes), fitness.shape[1])
             self._gains(objectives, fitness, rows.get("constraints"), ends - total + len(fitness))
         genomes = _last_genomes(specs, rows)
         if len(genomes):

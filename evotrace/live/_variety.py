@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from evotrace.live import thresholds
-from evotrace.model._repeats import row_hashes
-from evotrace.model._schema import Array
+from evotrace.model import Array, row_hashes
 
 _RECENT = 2000
 _SAMPLE = 128

@@ -10,7 +10,7 @@ from evotrace.errors import StoreError
 from evotrace.live._lines import summary_lines
 from evotrace.live._pulse import Pulse
 from evotrace.live._screens import open_screen
-from evotrace.model._schema import segment_names
+from evotrace.model import segment_names
 from evotrace.store import is_being_written, list_runs, open_source
 
 _POLL_SECONDS = 0.5

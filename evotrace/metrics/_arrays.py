@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evotrace.model._schema import Array, FloatArray, IntArray
+from evotrace.model import Array, FloatArray, IntArray
 
 __all__ = [
     "Array",

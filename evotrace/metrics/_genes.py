@@ -10,7 +10,7 @@ from evotrace.errors import InputError
 from evotrace.metrics._arrays import Array, FloatArray, for_kernel
 from evotrace.metrics._structure import Structure
 from evotrace.model import Space, Tokens
-from evotrace.model._tokens import BUILT_IN
+from evotrace.model.tokens import BUILT_IN
 
 # Squares of differences of such numbers can be summed without overflow.
 _LARGEST = 1e140

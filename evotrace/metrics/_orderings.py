@@ -10,7 +10,7 @@ from evotrace.metrics._genes import Genes
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._signatures import Codes
 from evotrace.metrics._structure import dense_codes
-from evotrace.model._tokens import DICT
+from evotrace.model.tokens import DICT
 
 _MOST_KENDALL_BITS = 8_000_000_000
 

@@ -12,8 +12,7 @@ from evotrace.metrics._genes import Genes
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._structure import take_tokens
 from evotrace.metrics._vectors import Euclidean
-from evotrace.model import Run, Space, Tokens, as_bounds
-from evotrace.model._repeats import first_equal_row
+from evotrace.model import Run, Space, Tokens, as_bounds, first_equal_row
 
 
 @dataclass(frozen=True, eq=False, repr=False)

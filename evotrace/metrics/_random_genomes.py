@@ -10,7 +10,7 @@ from evotrace.metrics._genes import Genes
 from evotrace.metrics._records import fields_of
 from evotrace.metrics._structure import Structure, take_tokens
 from evotrace.model import Tokens
-from evotrace.model._tokens import SET
+from evotrace.model.tokens import SET
 
 Draw = Callable[[np.random.Generator, int], Array | Tokens]
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from evotrace._jit import kernel
 from evotrace.metrics._arrays import Array, FloatArray, IntArray, take_rows
 from evotrace.metrics._signatures import Codes
-from evotrace.model import Tokens
-from evotrace.model._schema import owners
-from evotrace.model._tokens import BOOL, DICT, FLOAT, LIST, STRING, TREE
+from evotrace.model import Tokens, owners
+from evotrace.model.tokens import BOOL, DICT, FLOAT, LIST, STRING, TREE
 
 _ODD = np.int64(0x2545F4914F6CDD1D)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evotrace._jit import kernel
 from evotrace.errors import InputError
-from evotrace.model._schema import IntArray, owners
+from evotrace.model import IntArray, owners
 
 
 def ancestors(parent_ids: IntArray, parents_end: IntArray, ids: ArrayLike) -> IntArray:

@@ -5,11 +5,8 @@ Everyone's parents lie end to end in ``parent_ids``, and those of individual ``i
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evotrace.model._schema import FloatArray, IntArray, owners
-
-BoolArray = NDArray[np.bool_]
+from evotrace.model import BoolArray, FloatArray, IntArray, owners
 
 
 def copies_a_parent(parent_ids: IntArray, parents_end: IntArray, genome_ids: IntArray) -> BoolArray:

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 
 # Additions allowed for one exact null distribution: enough for 50 runs a side without ties.
 _EXACT_WORK = 30_000_000

@@ -1,22 +1,38 @@
-"""What a run is: its space, objectives, genomes and lineage."""
+"""What a run is: its problem, genomes and lineage, and the types that all packages share."""
 
+from evotrace.model import tokens
+from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode, Observation
 from evotrace.model._genomes import Genomes
-from evotrace.model._objectives import Objectives
+from evotrace.model._json import as_json
+from evotrace.model._objectives import Objectives, dense_rank, scalar_score
+from evotrace.model._problem import Problem, Variable, as_bounds
+from evotrace.model._repeats import first_equal, first_equal_row, row_hashes
 from evotrace.model._run import Run
-from evotrace.model._schema import Parentage, Source
-from evotrace.model._space import Space, as_bounds
-from evotrace.model._tokens import Symbol, Tokens
+from evotrace.model._schema import (
+    EXACT_IN_FLOAT,
+    NOT_EVALUATED,
+    Array,
+    ArraySpec,
+    BoolArray,
+    FloatArray,
+    IntArray,
+    Mark,
+    Parentage,
+    Source,
+    owners,
+    segment_name,
+    segment_names,
+    span,
+)
+from evotrace.model._space import Space
 from evotrace.model._tree import Tree
+from evotrace.model.tokens import Symbol, Tokens
 
 __all__ = [
-    "Genomes",
-    "Objectives",
-    "Parentage",
-    "Run",
-    "Source",
-    "Space",
-    "Symbol",
-    "Tokens",
-    "Tree",
-    "as_bounds",
-]
+    "EXACT_IN_FLOAT", "NOT_EVALUATED",
+    "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode",
+    "FloatArray", "Genomes", "IntArray", "Mark", "Objectives", "Observation", "Parentage",
+    "Problem", "Run", "Source", "Space", "Symbol", "Tokens", "Tree", "Variable", "as_bounds",
+    "as_json", "dense_rank", "first_equal", "first_equal_row", "owners", "row_hashes",
+    "scalar_score", "segment_name", "segment_names", "span", "tokens",
+]  # fmt: skip

@@ -36,6 +36,7 @@ def facts(run: "Run") -> dict[str, str]:
             f"{counts[kind]:,} {kind.name.lower()}" for kind in Parentage if counts[kind]
         )
     lines["error"] = run.provenance.get("error") or ""
+    lines["caveats"] = " ".join(caveat.message for caveat in run.caveats)
     return {name: text for name, text in lines.items() if text}
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from evotrace.errors import InputError
 from evotrace.model._repeats import first_equal, first_equal_row
 from evotrace.model._schema import Array, IntArray, Source, segment_names
-from evotrace.model._tokens import Symbol, Tokens
+from evotrace.model.tokens import Symbol, Tokens
 
 # Up to this size, reading everything once beats reading rows one at a time.
 _READ_WHOLE_BYTES = 64 << 20

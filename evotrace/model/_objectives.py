@@ -1,11 +1,10 @@
 """What "better" means in a run."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from evotrace.model._problem import Problem
 from evotrace.model._schema import FloatArray, IntArray
 
 
@@ -15,32 +14,50 @@ class Objectives:
 
     Attributes:
         maximize: For each objective, whether larger is better.
-        weights: The framework's own weights, if it has any. They are never applied.
-        equalities: How many of the last constraints ask for ``|h| <= tolerance``. The others
-            ask for ``g <= 0``.
-        tolerance: The slack of the equality constraints.
+        names: Of the objectives. By default ``fitness``, or ``fitness_0``, ``fitness_1``...
+        constraint_names: By default ``constraint_0``, ``constraint_1``...
+
+    The others are as in ``Problem``.
     """
 
     maximize: tuple[bool, ...]
     weights: tuple[float, ...] | None = None
     equalities: int = 0
     tolerance: float = 0.0
+    inequality_tolerance: float = 0.0
+    violation_tolerance: float = 0.0
+    lexicographic: bool = False
+    optimum: tuple[float, ...] | None = None
+    noisy: bool = False
+    names: tuple[str, ...] = ()
+    constraint_names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, attributes: Mapping[str, Any], count: int) -> "Objectives":
-        """Read them from a run's attributes."""
-        maximize = np.broadcast_to(attributes.get("maximize", False), count)
-        weights = attributes.get("weights")
+    def of(cls, problem: Problem, count: int, n_constraints: int = 0) -> "Objectives":
+        """Fill in what the problem leaves open. Names and optima that do not fit are left out."""
+        names = _named(problem.objectives, "fitness", count)
         return cls(
-            tuple(maximize.tolist()),
-            None if weights is None else tuple(map(float, weights)),
-            attributes.get("equalities", 0),
-            float(attributes.get("tolerance", 0.0)),
+            tuple(np.broadcast_to(problem.maximize or False, count).tolist()),
+            problem.weights,
+            problem.equalities or 0,
+            problem.tolerance or 0.0,
+            problem.inequality_tolerance or 0.0,
+            problem.violation_tolerance or 0.0,
+            bool(problem.lexicographic) and count > 1,
+            problem.optimum if len(problem.optimum or ()) == count else None,
+            bool(problem.noisy),
+            ("fitness",) if names == ("fitness_0",) else names,
+            _named(problem.constraints, "constraint", n_constraints),
         )
 
     @property
     def count(self) -> int:
         return len(self.maximize)
+
+    @property
+    def is_pareto(self) -> bool:
+        """Whether there are several objectives, and none comes before another."""
+        return self.count > 1 and not self.lexicographic
 
     def costs(self, fitness: FloatArray) -> FloatArray:
         """Fitness turned so that less is better."""
@@ -48,11 +65,20 @@ class Objectives:
 
     def violation(self, constraints: FloatArray) -> FloatArray:
         """Each individual's summed excess over its constraints: 0 when feasible."""
-        excess = constraints.copy()
-        if self.equalities:
-            excess[:, -self.equalities :] = np.abs(excess[:, -self.equalities :]) - self.tolerance
-        total: FloatArray = np.maximum(excess, 0).sum(axis=1)
+        total: FloatArray = np.maximum(self.excess(constraints), 0).sum(axis=1)
+        total[total <= self.violation_tolerance] = 0
         return total
+
+    def excess(self, constraints: FloatArray) -> FloatArray:
+        """How far beyond its tolerance each constraint is: at most 0 when it is met."""
+        excess = constraints - self.inequality_tolerance
+        if count := self.equalities:
+            excess[:, -count:] = np.abs(constraints[:, -count:]) - self.tolerance
+        return excess
+
+
+def _named(names: tuple[str, ...] | None, prefix: str, count: int) -> tuple[str, ...]:
+    return names if names and len(names) == count else tuple(f"{prefix}_{k}" for k in range(count))
 
 
 def scalar_score(costs: FloatArray, violation: FloatArray) -> FloatArray:
@@ -78,9 +104,14 @@ def scalar_score(costs: FloatArray, violation: FloatArray) -> FloatArray:
     return score
 
 
-def dense_rank(score: FloatArray, violation: FloatArray) -> IntArray:
-    """Rank by violation and then by score, with NaN scores last and ties sharing a rank."""
+def dense_rank(
+    score: FloatArray, violation: FloatArray, tie_breaks: FloatArray | None = None
+) -> IntArray:
+    """Rank by violation, by score and by each column of ``tie_breaks``, with NaN scores last."""
     rank = np.unique(score, return_inverse=True)[1]
+    for column in () if tie_breaks is None else tie_breaks.T:
+        order = np.unique(column, return_inverse=True)[1]
+        rank = np.unique(rank * len(score) + order, return_inverse=True)[1]
     if violation.any():
         level = np.unique(np.where(np.isnan(score), np.nan, violation), return_inverse=True)[1]
         rank = np.unique(level * len(score) + rank, return_inverse=True)[1]

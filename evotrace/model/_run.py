@@ -11,11 +11,23 @@ from numpy.typing import NDArray
 
 from evotrace.errors import InputError
 from evotrace.model import _display
+from evotrace.model._caveats import Caveat, Observation
 from evotrace.model._genomes import Genomes
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
-from evotrace.model._schema import Array, FloatArray, IntArray, Source, owners, span
+from evotrace.model._problem import Problem
+from evotrace.model._schema import (
+    NOT_EVALUATED,
+    Array,
+    BoolArray,
+    FloatArray,
+    IntArray,
+    Mark,
+    Source,
+    owners,
+    span,
+)
 from evotrace.model._space import Space
-from evotrace.model._tokens import Symbol, parse_symbols
+from evotrace.model.tokens import Symbol, parse_symbols
 
 if TYPE_CHECKING:
     import pandas
@@ -31,7 +43,8 @@ def _stored(name: str) -> "cached_property[Any]":
 class Run:
     """A run as it stood when it was opened. Arrays are read on first use and kept.
 
-    An individual is one evaluation, and its id is its row.
+    An individual is a row, and its id is its row number. It is one call of the objective, unless
+    it has a ``Mark`` that says otherwise.
 
     Attributes:
         fitness: ``(n, objectives)``, exactly as the user's code gave it.
@@ -40,6 +53,9 @@ class Run:
         members: All populations end to end; ``members_end`` says where each ends.
         born_end: How many individuals there were at the end of each generation.
         wall: When each generation ended, in seconds since 1970.
+        settings: The algorithm's numbers, flags and operator names, where the trace saw them.
+        caveats: What this record is unsure of or lacks.
+        observations: What the trace saw the program do that the rows cannot show.
     """
 
     fitness: "cached_property[FloatArray]" = _stored("fitness")
@@ -59,7 +75,11 @@ class Run:
         self.status: str = source.attributes["status"]
         self.provenance: dict[str, Any] = source.attributes["provenance"]
         self.n_generations = self.n_recorded_generations = source.lengths["born_end"]
-        self.n_evaluations = len(self) - source.lengths.get("adopted", 0)
+        self.settings: dict[str, Any] = source.attributes.get("settings", {})
+        self.caveats = [Caveat(*entry) for entry in source.attributes.get("caveats", ())]
+        self.observations = [
+            Observation(*entry) for entry in source.attributes.get("observations", ())
+        ]
 
     def __len__(self) -> int:
         return self._source.lengths["parentage"]
@@ -82,13 +102,52 @@ class Run:
         return Genomes(self._source, "genome", lambda: self._symbols)
 
     @cached_property
+    def problem(self) -> Problem:
+        """What was declared about the problem. ``space`` and ``objectives`` fill in the rest."""
+        return Problem.of(self._source.attributes)
+
+    @cached_property
     def space(self) -> Space:
-        attributes = self._source.attributes
-        return Space.of(self.genomes, attributes.get("bounds"), attributes.get("distance"))
+        return Space.of(self.genomes, self.problem)
 
     @cached_property
     def objectives(self) -> Objectives:
-        return Objectives.of(self._source.attributes, self._source.specs["fitness"].row_shape[0])
+        specs = self._source.specs
+        n_constraints = specs["constraints"].row_shape[0] if "constraints" in specs else 0
+        return Objectives.of(self.problem, specs["fitness"].row_shape[0], n_constraints)
+
+    @cached_property
+    def n_evaluations(self) -> int:
+        """Calls of the objective that the search made inside the trace."""
+        lengths = self._source.lengths
+        seen = len(self) - sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
+        return seen + int(self._unseen[-1])
+
+    @cached_property
+    def evaluated(self) -> BoolArray:
+        """``(n,)`` true for the rows that are calls of the objective inside the trace."""
+        return ~self.marked(NOT_EVALUATED)
+
+    @cached_property
+    def spent(self) -> IntArray:
+        """``(n,)`` calls of the objective so far, when each individual was known.
+
+        Calls that were declared but not seen count from the start of their generation.
+        """
+        spent: IntArray = np.cumsum(self.evaluated, dtype=np.int64)
+        if len(self._unseen) > 1:
+            ends = np.append(self.born_end[: len(self._unseen) - 1], len(self))
+            unseen = np.append(self._unseen[1:], self._unseen[-1])[owners(ends)]
+            spent = np.maximum.accumulate(np.maximum(spent + unseen, 0))
+        return spent
+
+    @cached_property
+    def seconds(self) -> FloatArray:
+        """``(n,)`` how long each evaluation took, or its share of a batch. NaN if not seen."""
+        seconds = np.full(len(self), np.nan)
+        if count := self._source.lengths.get("seconds"):
+            seconds[:count] = self._source.read("seconds")
+        return seconds
 
     @cached_property
     def constraints(self) -> FloatArray:
@@ -108,13 +167,15 @@ class Run:
 
     @cached_property
     def score(self) -> FloatArray:
-        """``(n,)`` one cost to minimise. See ``scalar_score`` for several objectives."""
-        return scalar_score(self.costs, self.violation)
+        """``(n,)`` one cost to minimise. See ``scalar_score`` for a Pareto run."""
+        costs = self.costs if self.objectives.is_pareto else self.costs[:, :1]
+        return scalar_score(costs, self.violation)
 
     @cached_property
     def rank(self) -> IntArray:
         """``(n,)`` dense rank, 0 for the best: feasible first, then by score, NaN last."""
-        return dense_rank(self.score, self.violation)
+        tie_breaks = self.costs[:, 1:] if self.objectives.lexicographic else None
+        return dense_rank(self.score, self.violation, tie_breaks)
 
     @cached_property
     def first_seen(self) -> IntArray:
@@ -137,12 +198,23 @@ class Run:
         return best
 
     @cached_property
-    def adopted(self) -> NDArray[np.bool_]:
+    def adopted(self) -> BoolArray:
         """``(n,)`` true for individuals that were evaluated outside this trace."""
+        return self.marked(Mark.ADOPTED)
+
+    def marked(self, marks: Mark) -> BoolArray:
+        """``(n,)`` true for the rows that have any of these marks."""
         mask = np.zeros(len(self), bool)
-        if "adopted" in self._source.specs:
-            mask[self._source.read("adopted")] = True
+        for mark in marks:
+            if mark.array in self._source.specs:
+                mask[self._source.read(mark.array)] = True
+        if Mark.UNCHECKED in marks and (count := self._source.attributes.get("unmarked_rows")):
+            mask[:count] |= np.isnan(self.constraints[:count]).any(axis=1)
         return mask
+
+    def has_caveat(self, *codes: str) -> bool:
+        """Whether any caveat has one of these codes."""
+        return any(caveat.code in codes for caveat in self.caveats)
 
     @cached_property
     def member_islands(self) -> IntArray | None:
@@ -235,6 +307,12 @@ class Run:
         if not -self.n_generations <= generation < self.n_generations:
             raise IndexError(f"The run has {self.n_generations} generations; got {generation}.")
         return int(generation) % self.n_generations
+
+    @cached_property
+    def _unseen(self) -> IntArray:
+        """0, and then the declared calls without a row by the end of each generation."""
+        has_any = "unseen" in self._source.specs
+        return np.append(0, self._source.read("unseen")) if has_any else np.zeros(1, np.int64)
 
     @cached_property
     def _symbols(self) -> list[Symbol]:

@@ -1,7 +1,7 @@
 """The names and codes that the recorder and the reader share. See docs/store-format.md."""
 
 from collections.abc import Iterator, Mapping
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from itertools import count, takewhile
 from typing import Any, NamedTuple, Protocol
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 IntArray = NDArray[np.int64]
 FloatArray = NDArray[np.float64]
+BoolArray = NDArray[np.bool_]
 
 # Integers up to this size survive a trip through float64.
 EXACT_IN_FLOAT = 2**53
@@ -24,6 +25,29 @@ class Parentage(IntEnum):
     EXACT = 2
     PARTIAL = 3
     SAMPLED = 4
+
+
+class Mark(IntFlag):
+    """What sets a row apart from an ordinary evaluation. The first four exclude each other."""
+
+    #: It was evaluated outside the trace.
+    ADOPTED = 1
+    #: Its fitness was looked up, and the objective was not called.
+    CACHED = 2
+    #: The objective was not called and it has no fitness, as for an infeasible trial.
+    SKIPPED = 4
+    #: Its genes changed after it was evaluated, and it kept the fitness of the old ones.
+    STALE = 8
+    #: The framework did not show its constraints, so they are NaN.
+    UNCHECKED = 16
+
+    @property
+    def array(self) -> str:
+        """The array that lists the ids with this mark."""
+        return str(self.name).lower()
+
+
+NOT_EVALUATED = Mark.ADOPTED | Mark.CACHED | Mark.SKIPPED | Mark.STALE
 
 
 class ArraySpec(NamedTuple):

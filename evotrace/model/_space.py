@@ -1,14 +1,15 @@
 """The search space, told from the whole run's genomes."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from evotrace.errors import InputError
-from evotrace.model import _tokens
+from evotrace.model import tokens as _tokens
 from evotrace.model._genomes import Genomes
+from evotrace.model._problem import Problem, Variable, as_bounds
 from evotrace.model._schema import Array, FloatArray
 
 Kind = Literal["real", "bit", "integer", "permutation", "mixed", "set", "sequence", "tree"]
@@ -24,6 +25,7 @@ class Space:
         lower: Lower bound of each variable, if known.
         upper: Upper bound of each variable, if known.
         distance: The distance that the user named when recording, if any.
+        variables: The declared variables by name, in the order of the genes. Empty if none were.
     """
 
     kind: Kind
@@ -31,41 +33,43 @@ class Space:
     lower: FloatArray | None = None
     upper: FloatArray | None = None
     distance: str | None = None
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+
+    def name_of(self, gene: int) -> str:
+        """The name of the variable at this place in a flat genome."""
+        return list(self.variables)[gene] if self.variables else f"x{gene}"
 
     @classmethod
-    def of(cls, genomes: Genomes, bounds: Any = None, distance: str | None = None) -> "Space":
-        """Tell the space from the genomes. Bounds that do not fit them are left out."""
+    def of(cls, genomes: Genomes, problem: Problem) -> "Space":
+        """Tell the space from the genomes. Bounds and names that do not fit them are left out."""
         kind: Kind
         size: int | None
         if genomes.is_matrix:
             kind, size = _numeric_kind(genomes), math.prod(genomes.shape[1:])
         else:
             kind, size = _ragged_kind(genomes.tokens())
+        variables, bounds = problem.variables or {}, problem.bounds
+        if genomes.is_matrix and len(variables) != size:
+            variables = {}
+        if any(scale.lower is not None or scale.upper is not None for scale in variables.values()):
+            bounds = _ranges(variables, bounds)
         if bounds is None or not genomes.is_matrix or len(bounds[0]) not in (1, size):
-            return cls(kind, size, distance=distance)
+            return cls(kind, size, distance=problem.distance, variables=variables)
         lower, upper = as_bounds(bounds, size)
         if kind == "bit" and (lower.min() < 0 or upper.max() > 1):
             kind = "real" if genomes.dtype.kind == "f" else "integer"
-        return cls(kind, size, lower, upper, distance)
+        return cls(kind, size, lower, upper, problem.distance, variables)
 
 
-def as_bounds(bounds: Any, n_variables: int | None = None) -> tuple[FloatArray, FloatArray]:
-    """Check ``(lower, upper)``, each a number or one value per variable, and make it arrays."""
-    try:
-        lower, upper = (np.array(side, np.float64).ravel() for side in bounds)
-        shape = np.broadcast_shapes(lower.shape, upper.shape)
-    except (TypeError, ValueError):
-        raise InputError(
-            "bounds must be (lower, upper), each a number or one value per variable; "
-            f"got {bounds!r:.200}."
-        ) from None
-    if not (lower <= upper).all():
-        raise InputError(f"Each lower bound must be at most its upper one; got {bounds!r:.200}.")
-    if n_variables is not None:
-        if shape not in ((1,), (n_variables,)):
-            raise InputError(f"bounds has {shape[0]} variables but the genomes have {n_variables}.")
-        shape = (n_variables,)
-    return np.broadcast_to(lower, shape).copy(), np.broadcast_to(upper, shape).copy()
+def _ranges(
+    variables: Mapping[str, Variable], bounds: tuple[FloatArray, FloatArray] | None
+) -> tuple[FloatArray, FloatArray]:
+    """Each variable's own range, and the common bounds where it has none."""
+    if bounds is None or len(bounds[0]) not in (1, len(variables)):
+        bounds = as_bounds((-np.inf, np.inf))
+    lower, upper = np.array([(each.lower, each.upper) for each in variables.values()], float).T
+    lower = np.where(np.isnan(lower), bounds[0], lower)
+    return lower, np.maximum(lower, np.where(np.isnan(upper), bounds[1], upper))
 
 
 def _numeric_kind(genomes: Genomes) -> Kind:

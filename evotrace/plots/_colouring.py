@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from evotrace._text import shorten, visible
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray, Run
 from evotrace.plots._palette import CATEGORIES, GREY, INFEASIBLE, MISSING, ramp
 from evotrace.plots._scale import Scale
 

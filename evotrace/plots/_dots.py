@@ -11,8 +11,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray, Run
 from evotrace.plots._axes import legend
 from evotrace.plots._colouring import STEPS, Colouring
 from evotrace.plots._palette import BEST, INK, MUTED

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from evotrace.analysis._spacing import evenly
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import IntArray
+from evotrace.model import IntArray, Run
 from evotrace.plots._axes import axes_grid, axes_or_new, set_title
 from evotrace.plots._colouring import colouring_of
 from evotrace.plots._dots import (

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evotrace._text import number
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 from evotrace.plots._labels import power_label
 
 _SAMPLE = 50_000

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evotrace.analysis._spacing import evenly
-from evotrace.model import Run
-from evotrace.model._schema import IntArray, owners
+from evotrace.model import IntArray, Run, owners
 
 HISTORIES = {
     "none": "none",

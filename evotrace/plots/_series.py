@@ -7,7 +7,7 @@ import numpy as np
 
 from evotrace._text import number, visible
 from evotrace.analysis._spacing import evenly
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 from evotrace.plots._chart import Chart, Line, spans_decades
 from evotrace.plots._colouring import fitness_label, operator_colours
 from evotrace.plots._palette import BEST, CATEGORIES, MISSING

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from evotrace._text import number, shorten, visible
-from evotrace.model import Run
-from evotrace.model._schema import Array, IntArray
+from evotrace.model import Array, IntArray, Run
 
 # What a tooltip has room for.
 _MOST_CHARACTERS = 400

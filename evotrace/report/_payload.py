@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evotrace.model import Parentage, Run
-from evotrace.model._schema import Array, IntArray
+from evotrace.model import Array, IntArray, Parentage, Run
 from evotrace.plots import _palette
 from evotrace.plots._colouring import STEPS, colouring_names, colouring_of, operator_label
 from evotrace.plots._labels import map_label

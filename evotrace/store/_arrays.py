@@ -11,7 +11,7 @@ from zarr.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore, StorePath
 
 from evotrace.errors import StoreError
-from evotrace.model._schema import Array, ArraySpec, IntArray
+from evotrace.model import Array, ArraySpec, IntArray, Mark
 from evotrace.store._documents import (
     array_document,
     chunk_name,
@@ -22,7 +22,8 @@ from evotrace.store._documents import (
 from evotrace.store._location import Location
 
 _UNCHECKED_BYTES = 64 << 20
-_NEVER_NEGATIVE = ("parentage", "parents", "members", "adopted", "_end", "_id", "_code")
+_MARKED = tuple(mark.array for mark in Mark)
+_NEVER_NEGATIVE = ("parentage", "parents", "members", "_end", "_id", "_code", *_MARKED)
 
 
 def read_rows(

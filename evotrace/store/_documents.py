@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 
 from evotrace.errors import StoreError
-from evotrace.model import Objectives, as_bounds
-from evotrace.model._schema import Array, ArraySpec, segment_names
+from evotrace.model import (
+    REJECTS_UNSEEN,
+    Array,
+    ArraySpec,
+    Caveat,
+    Objectives,
+    Observation,
+    Problem,
+    segment_names,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT = "zarr.json"
 MAX_ROW_BYTES = 1 << 30
 
@@ -43,8 +51,8 @@ _DIMENSIONS = {
     "wall": ["generation"],
 }
 _OPTIONAL_ENTRIES: dict[str, type] = {
-    "distance": str,
-    "equalities": int,
+    "settings": dict,
+    "unmarked_rows": int,
     "extras": list,
     "command": list,
     "versions": dict,
@@ -162,9 +170,14 @@ def parse_run(raw: bytes, file: str) -> tuple[dict[str, Any], dict[str, ArraySpe
         for name in _DIMENSIONS.keys() & specs.keys():
             size = sizes.setdefault(_DIMENSIONS[name][0], lengths[name])
             _expect(size == lengths[name], "its arrays disagree in length")
+        _expect(lengths.get("seconds", 0) <= sizes["individual"], "seconds is too long")
+        _expect(lengths.get("unseen", 0) <= sizes["generation"], "unseen is too long")
         _check_entries(attributes)
+        problem = Problem.of(attributes)
         if lengths["fitness"]:
-            Objectives.of(attributes, *specs["fitness"].row_shape)
+            Objectives.of(problem, *specs["fitness"].row_shape)
+        if attributes.pop("format_version") == 1:
+            attributes |= _said_by_format_1(attributes["provenance"], lengths)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise StoreError(f"{file} is damaged: {error}.") from error
     return attributes, specs, lengths
@@ -177,8 +190,19 @@ def _check_entries(attributes: Mapping[str, Any]) -> None:
     entries = {**attributes["provenance"], **attributes}
     for key, kind in _OPTIONAL_ENTRIES.items():
         _expect(isinstance(entries.get(key, kind()), kind), f"its {key} entry is malformed")
-    if "bounds" in attributes:
-        as_bounds(attributes["bounds"])
+    for entry in attributes.get("caveats", ()):
+        _expect(all(isinstance(text, str) for text in Caveat(*entry)), "a caveat is malformed")
+    for entry in attributes.get("observations", ()):
+        Observation(*entry)
+
+
+def _said_by_format_1(provenance: Mapping[str, Any], lengths: Mapping[str, int]) -> dict[str, Any]:
+    """Format 1 left to a run's source what format 2 states."""
+    if provenance.get("source") == "log":
+        return {"caveats": [list(REJECTS_UNSEEN)]}
+    if provenance.get("source") in ("scipy", "cma") and "constraints" in lengths:
+        return {"unmarked_rows": lengths["constraints"]}
+    return {}
 
 
 def _expect(condition: object, complaint: str) -> None:

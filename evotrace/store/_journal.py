@@ -18,7 +18,7 @@ from typing import Any
 import google_crc32c
 import numpy as np
 
-from evotrace.model._schema import Array, ArraySpec
+from evotrace.model import Array, ArraySpec
 from evotrace.store._folder import write_all
 
 if sys.platform != "win32":

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evotrace.errors import StoreError
-from evotrace.model import Run
-from evotrace.model._schema import Array, ArraySpec, IntArray
+from evotrace.model import Array, ArraySpec, IntArray, Run
 from evotrace.store._documents import DOCUMENT, node_kind, parse_run
 from evotrace.store._folder import run_numbers
 from evotrace.store._location import Location

@@ -10,7 +10,7 @@ import google_crc32c
 import numpy as np
 from numcodecs import zstd
 
-from evotrace.model._schema import Array, ArraySpec, Source
+from evotrace.model import Array, ArraySpec, Source
 from evotrace.store._documents import (
     CORE_ARRAYS,
     DOCUMENT,

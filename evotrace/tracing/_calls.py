@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Parentage, Recorder, Session
-from evotrace.capture._encode import Encoder
 from evotrace.model import Tokens
+from evotrace.recording import Parentage, Recorder, Session
+from evotrace.recording._encode import Encoder
 from evotrace.store._folder import write_all
 from evotrace.store._journal import frame, frames
 

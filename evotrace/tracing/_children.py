@@ -13,9 +13,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from evotrace.capture import Options, Patches, Session, current_session
-from evotrace.capture._session import abandon_sessions
 from evotrace.integrations._registry import hooks
+from evotrace.recording import Options, Patches, Session, current_session
+from evotrace.recording._session import abandon_sessions
 
 _POOL_MODULES = ("multiprocessing.pool", "concurrent.futures.process", "loky.process_executor")
 _inherited: Session | None = None

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evotrace.capture import Parentage, Session, _checks, current_session
-from evotrace.capture._encode import Encoder, as_matrix
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray, span
+from evotrace.model import FloatArray, IntArray, Run, span
+from evotrace.recording import Parentage, Session, _checks, current_session
+from evotrace.recording._encode import Encoder, as_matrix
 
 
 def log(

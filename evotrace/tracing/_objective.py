@@ -13,10 +13,10 @@ from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 
-from evotrace.capture import current_session
-from evotrace.capture._encode import Encoder, as_matrix
 from evotrace.errors import InputError
-from evotrace.model._schema import Array
+from evotrace.model import Array
+from evotrace.recording import current_session
+from evotrace.recording._encode import Encoder, as_matrix
 from evotrace.tracing._calls import Calls, warn_unrecorded
 
 Function = TypeVar("Function", bound=Callable[..., Any])

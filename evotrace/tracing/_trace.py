@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast, overload
 
 from evotrace._text import is_terminal
-from evotrace.capture import Options, Recorder, Session, current_session
-from evotrace.capture._options import as_settings, as_tags
 from evotrace.errors import InputError
 from evotrace.integrations._registry import hooks
+from evotrace.model import Problem
+from evotrace.recording import Options, Recorder, Session, current_session
+from evotrace.recording._options import as_tags
 from evotrace.store import prepare_store
 from evotrace.store._folder import runs_in, staging_name
 from evotrace.tracing import _children
@@ -42,6 +43,11 @@ def trace(
     bounds: Any = ...,
     maximize: Any = ...,
     distance: str | None = ...,
+    variables: Any = ...,
+    objectives: Any = ...,
+    constraints: Any = ...,
+    optimum: Any = ...,
+    noisy: bool | None = ...,
     live: bool | None = ...,
     resume: bool = ...,
 ) -> "Trace": ...
@@ -52,6 +58,11 @@ def trace(
     bounds: Any = None,
     maximize: Any = None,
     distance: str | None = None,
+    variables: Any = None,
+    objectives: Any = None,
+    constraints: Any = None,
+    optimum: Any = None,
+    noisy: bool | None = None,
     live: bool | None = None,
     resume: bool = False,
 ) -> Any:
@@ -67,13 +78,27 @@ def trace(
         maximize: Whether larger fitness is better, for all objectives or for each. By default
             the framework decides, and otherwise fitness is minimised.
         distance: The name of the distance that analyses use by default.
+        variables: Names in the order of the genes, or an ``evotrace.Variable`` by name.
+        objectives: A name for each objective.
+        constraints: A name for each constraint.
+        optimum: The best possible fitness, if it is known.
+        noisy: Whether one genome may get different fitness each time.
         live: Show a summary on stderr during the run. By default, in a terminal or notebook.
         resume: Continue a stored run with the same tags from a checkpoint.
     """
     function = path if callable(path) or isinstance(path, classmethod) else None
     if function is None and not isinstance(path, str | os.PathLike):
         raise InputError(f"The store's path must be text or a Path; got {path!r:.80}.")
-    settings = as_settings(bounds, maximize, distance)
+    settings = Problem(
+        bounds=bounds,
+        maximize=maximize,
+        distance=distance,
+        variables=variables,
+        objectives=objectives,
+        constraints=constraints,
+        optimum=optimum,
+        noisy=noisy,
+    ).attributes()
     if bounds is not None and settings["bounds"][0] == settings["bounds"][1]:
         raise InputError(
             f"bounds is (lower, upper), and {bounds!r:.80} makes them equal. For a list of "

@@ -37,7 +37,7 @@ FIGURES = "median 4.5 | no gain for 2 generations | spread 38% | distinct 50% | 
 
 @pytest.mark.parametrize("commit_seconds", [0, 100])
 def test_a_log_file_gets_plain_true_lines(store, capsys, monkeypatch, commit_seconds):
-    monkeypatch.setattr("evotrace.capture._committer.COMMIT_SECONDS", commit_seconds)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", commit_seconds)
     monkeypatch.setattr("evotrace.live._display._REDRAW_SECONDS", 0)
     record_by_hand(store, live=True)
     line = last_line(capsys)
@@ -54,7 +54,7 @@ def test_it_is_off_without_a_terminal_and_watch_shows_the_same(store, capsys):
 
 
 def test_cheap_findings_appear_for_ragged_genomes(store, capsys, monkeypatch):
-    monkeypatch.setattr("evotrace.capture._committer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
     monkeypatch.setattr("evotrace.live._display._REDRAW_SECONDS", 0)
     with evotrace.trace(store, live=True) as recorder:
         for _ in range(12):
@@ -66,7 +66,7 @@ def test_cheap_findings_appear_for_ragged_genomes(store, capsys, monkeypatch):
 def test_clones_are_a_collapse_only_if_the_search_never_closed_in(
     store, capsys, monkeypatch, shrink, words
 ):
-    monkeypatch.setattr("evotrace.capture._committer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
     monkeypatch.setattr("evotrace.live._display._REDRAW_SECONDS", 0)
     rng = np.random.default_rng(0)
     with evotrace.trace(store, live=True) as recorder:

@@ -85,7 +85,7 @@ def test_a_reader_and_a_kill_see_a_true_prefix(store, script):
 
 def test_every_moment_of_a_commit_leaves_a_true_prefix(store, tmp_path, monkeypatch):
     """A copy of the store before each file operation is what a kill there would leave."""
-    monkeypatch.setattr("evotrace.capture._committer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
     copies = []
 
     def after_a_copy(operation):
@@ -189,7 +189,7 @@ def resize(rows, width=40):
     ("change", "sign", "message"),
     [
         (resize(151), False, "zarr.json is damaged: its checksum"),
-        (lambda ours: ours.update(format_version=2), False, "Upgrade evotrace"),
+        (lambda ours: ours.update(format_version=3), False, "Upgrade evotrace"),
         (resize(10**13), True, "is missing"),
         (resize(10**30), True, "impossible shape"),
         (resize(150, 10**12), True, "impossible shape"),
@@ -240,7 +240,7 @@ def test_a_read_only_folder_fails_before_the_run(store, monkeypatch):
 
 @pytest.mark.parametrize("failing_from", [0, 7, 13, 19, 30, 45])
 def test_a_full_disk_warns_once_and_loses_nothing(store, monkeypatch, failing_from):
-    monkeypatch.setattr("evotrace.capture._committer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
     write, calls = os.write, []
 
     def write_until_full(*arguments):

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import evotrace
-from evotrace.capture import Recorder
 from evotrace.errors import EvotraceWarning, InputError
+from evotrace.recording import Recorder
 
 
 @evotrace.objective
@@ -171,7 +171,7 @@ def test_ctrl_c_while_calls_are_stored_loses_and_repeats_none(store, monkeypatch
             evaluated(*args, **kwargs)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("evotrace.capture._session._TICK_SECONDS", 1000)
+    monkeypatch.setattr("evotrace.recording._session._TICK_SECONDS", 1000)
     with pytest.raises(KeyboardInterrupt), evotrace.trace(store):
         for k in range(5):
             spoiling_sum([k])

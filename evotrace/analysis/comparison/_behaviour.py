@@ -8,8 +8,7 @@ import numpy as np
 from evotrace.analysis.comparison._curves import Band
 from evotrace.analysis.comparison._differences import Measure
 from evotrace.analysis.comparison._progress import evaluations_spent
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray, Run
 
 LABELS = {
     "exploration_index": "exploration index",

@@ -30,8 +30,7 @@ from evotrace.analysis.comparison._problems import (
 from evotrace.analysis.comparison._runs import Runs, StorePath, Workers, gather
 from evotrace.analysis.comparison._shared_map import SharedMap, build_shared_map
 from evotrace.errors import InputError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray, Run
 
 if TYPE_CHECKING:
     import pandas

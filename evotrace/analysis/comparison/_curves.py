@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace.metrics.statistics import quantiles
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 
 @dataclass(frozen=True)

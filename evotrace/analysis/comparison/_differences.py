@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from evotrace.metrics import statistics
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
 
 # Results and behaviour each get half of the level. The chance of any false claim is then within
 # it, and what is said of results does not depend on whether behaviour is computed.

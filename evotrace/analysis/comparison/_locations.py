@@ -11,9 +11,7 @@ import numpy as np
 from evotrace.analysis._spacing import evenly
 from evotrace.analysis.comparison._progress import evaluations_spent
 from evotrace.errors import InputError
-from evotrace.model import Run, Space, Tree
-from evotrace.model._objectives import dense_rank, scalar_score
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray, Run, Space, Tree, dense_rank, scalar_score
 
 
 @dataclass(frozen=True)

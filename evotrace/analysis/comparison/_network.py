@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace.analysis.comparison._locations import Trajectory, Walks, cell_of, describe_cell
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray
 
 MOST_STEPS = 200  # of one run
 

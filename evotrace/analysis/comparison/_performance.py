@@ -13,8 +13,7 @@ from evotrace.analysis.comparison._differences import Measure
 from evotrace.analysis.comparison._progress import Records, hypervolume_records
 from evotrace.analysis.comparison._runs import Workers
 from evotrace.errors import EvotraceError
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray, Run
 
 _N_TARGETS = 51
 _N_BUDGETS = 100

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evotrace import metrics
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray, Run
 
 
 @dataclass(frozen=True)

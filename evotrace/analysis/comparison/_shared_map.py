@@ -10,9 +10,17 @@ from numpy.typing import NDArray
 from evotrace.analysis.comparison._cohort import Cohort
 from evotrace.analysis.comparison._progress import evaluations_spent
 from evotrace.analysis.comparison._runs import Workers
-from evotrace.model import Run, Space, Symbol, Tokens
-from evotrace.model._repeats import first_equal, first_equal_row
-from evotrace.model._schema import Array, FloatArray, IntArray
+from evotrace.model import (
+    Array,
+    FloatArray,
+    IntArray,
+    Run,
+    Space,
+    Symbol,
+    Tokens,
+    first_equal,
+    first_equal_row,
+)
 
 _POINTS = 5000
 _LEAST_PER_RUN = 5

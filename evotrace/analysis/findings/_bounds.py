@@ -6,10 +6,10 @@ import numpy as np
 
 from evotrace._text import counted, number, percent
 from evotrace.analysis._spacing import evenly
-from evotrace.analysis.findings._facts import BoolArray, Facts, onset
+from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._words import rough
-from evotrace.model._schema import FloatArray
+from evotrace.model import BoolArray, FloatArray
 
 # Repair by reflection or resampling only ever comes close to a bound. These are the margins
 # tried, as shares of the range: the wider one is, the more variables it takes to be no accident.

@@ -10,10 +10,7 @@ from evotrace.analysis._spacing import evenly
 from evotrace.analysis.findings._progress import Progress
 from evotrace.live.thresholds import variation_works
 from evotrace.metrics.operators import copies_a_parent
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray, IntArray, owners
-
-BoolArray = NDArray[np.bool_]
+from evotrace.model import BoolArray, FloatArray, IntArray, Run, owners
 
 
 class Facts:

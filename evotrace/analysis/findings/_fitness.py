@@ -4,10 +4,11 @@ import numpy as np
 
 from evotrace._text import counted, number, percent
 from evotrace.analysis._spacing import evenly
-from evotrace.analysis.findings._facts import BoolArray, Facts, onset
+from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._words import change, rough
 from evotrace.live.thresholds import INVALID_SHARE
+from evotrace.model import BoolArray, Mark
 
 # Two values differ when rounding cannot explain it. That allows for single precision, unless
 # so small a difference would matter in this run.
@@ -15,8 +16,6 @@ SINGLE_ROUNDING = 1e-5
 DOUBLE_ROUNDING = 1e-12
 NOTICEABLE_SHARE_OF_SPREAD = 1e-3
 FEASIBLE_SHARE = 0.02
-# In runs from these, a NaN constraint may only mean that the framework did not show it.
-HIDE_SOME_CONSTRAINTS = ("cma", "scipy")
 
 
 def invalid_fitness(facts: Facts) -> Finding | None:
@@ -25,8 +24,7 @@ def invalid_fitness(facts: Facts) -> Finding | None:
     # Some frameworks do not evaluate an infeasible individual, and store infinity for it.
     judged = ~(run.violation > 0)
     nan = judged & np.isnan(run.fitness).any(axis=1)
-    if run.provenance.get("source") not in HIDE_SOME_CONSTRAINTS:
-        nan |= np.isnan(run.violation)
+    nan |= np.isnan(run.violation) & ~run.marked(Mark.UNCHECKED)
     unbeatable = judged & np.isneginf(run.costs).any(axis=1)
     invalid = nan | (judged & ~facts.is_valid)
     total, n_nan = int(invalid.sum()), int(nan.sum())

@@ -3,10 +3,11 @@
 import numpy as np
 
 from evotrace._text import counted, percent
-from evotrace.analysis.findings._facts import BoolArray, Facts, onset
+from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._words import rough
 from evotrace.live import thresholds
+from evotrace.model import BoolArray
 
 COLLAPSED_SHARE_OF_RUN = 0.2
 LAST_SHARE_OF_GAIN = 0.1

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.model import Run
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray, Run
 
 # A gain is negligible when it is below both of these: a share of the run's whole gain, and a
 # share of how far the best tenth of late children fall short of the best. Either alone misleads,

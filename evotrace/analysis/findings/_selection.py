@@ -7,8 +7,7 @@ from evotrace.analysis._spacing import evenly
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import Finding
 from evotrace.metrics.operators import beats_parents
-from evotrace.model import Parentage
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import FloatArray, IntArray, Parentage
 
 MIN_EVALUATIONS = 200
 MIN_FLAT_GENOMES = 50  # so many with one fitness need no trend to tell

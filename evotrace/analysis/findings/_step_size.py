@@ -8,7 +8,7 @@ from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._steps import MIN_STEPS, Steps, in_units, movers, sample_steps
 from evotrace.analysis.findings._words import rough
-from evotrace.model._schema import Array
+from evotrace.model import Array
 
 N_WINDOWS = 8
 # Lengths, as a share of a variable's range.

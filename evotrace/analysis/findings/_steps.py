@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evotrace.analysis._spacing import evenly
-from evotrace.analysis.findings._facts import BoolArray, Facts
+from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._words import rough
 from evotrace.metrics.operators import no_worse
-from evotrace.model._schema import FloatArray, IntArray
+from evotrace.model import BoolArray, FloatArray, IntArray
 
 MIN_STEPS = 200
 MAX_SAMPLE_VALUES = 100_000

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from evotrace.capture import current_session
 from evotrace.errors import InputError
 from evotrace.integrations.deap import _lineage
 from evotrace.integrations.deap._species import Species
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.integrations.deap._variation import current_node
+from evotrace.recording import current_session
 
 Individual = TypeVar("Individual")
 

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.capture import Recorder, Session
 from evotrace.integrations.deap._lineage import SAMPLED, Node, Stranger
+from evotrace.recording import Recorder, Session
 
 if TYPE_CHECKING:
     from evotrace.integrations.deap._species import Species

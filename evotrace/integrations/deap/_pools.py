@@ -14,8 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evotrace.capture import Session, current_session
 from evotrace.integrations.deap._species import as_values
+from evotrace.recording import Session, current_session
 
 # Rows keep the order of the population, unless that would hold a result back for this long.
 _PATIENCE_SECONDS = 0.3

@@ -12,11 +12,11 @@ from collections import deque
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from evotrace.capture import Session
 from evotrace.integrations.deap import _pools
 from evotrace.integrations.deap._lane import Lane
 from evotrace.integrations.deap._lineage import Node, evaluated
 from evotrace.integrations.deap._species import Species
+from evotrace.recording import Session
 from evotrace.store._journal import frame, frames
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from evotrace.capture import Session
 from evotrace.integrations.deap import _search
 from evotrace.integrations.deap._genomes import Copier, fitness_of, species_key
 from evotrace.integrations.deap._lane import Lane
 from evotrace.integrations.deap._lineage import Node, Stranger, attach, node_of, tags
+from evotrace.recording import Session
 
 # Runs that take turns, such as islands that each call eaSimple, are all open at once.
 _OPEN_LANES = 64

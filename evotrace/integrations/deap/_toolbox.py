@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from evotrace.capture import current_session
 from evotrace.integrations._hooking import evaluating, report_fault, shielded
 from evotrace.integrations.deap import _functions, _pools
 from evotrace.integrations.deap._calls import probed, returned
@@ -17,6 +16,7 @@ from evotrace.integrations.deap._search import is_population
 from evotrace.integrations.deap._species import Species
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.integrations.deap._variation import Operator
+from evotrace.recording import current_session
 
 Function = Callable[..., Any]
 

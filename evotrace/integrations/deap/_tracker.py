@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 from weakref import WeakSet
 
-from evotrace.capture import Session
 from evotrace.integrations._hooking import shielded
 from evotrace.integrations.deap import _search
 from evotrace.integrations.deap._generations import Generations
@@ -24,6 +23,7 @@ from evotrace.integrations.deap._lineage import (
 from evotrace.integrations.deap._pools import Batch
 from evotrace.integrations.deap._relay import Inbox, Outbox
 from evotrace.integrations.deap._species import Species, as_values
+from evotrace.recording import Session
 
 # (fitness, evaluation, the object returned, an earlier call for the same individual or None)
 Call = tuple[Any, Node, Any, Any]

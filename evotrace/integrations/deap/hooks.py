@@ -8,7 +8,6 @@ from types import FunctionType, ModuleType
 from typing import Any
 from weakref import ref
 
-from evotrace.capture import Patches, Session, current_session
 from evotrace.integrations._hooking import Function, Watch, around, report_fault, shielded
 from evotrace.integrations.deap._assignments import assigned, violated
 from evotrace.integrations.deap._clone import following_copies
@@ -18,6 +17,7 @@ from evotrace.integrations.deap._search import is_population
 from evotrace.integrations.deap._toolbox import stand_in_for, unwrapped
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.integrations.deap._variation import sampled
+from evotrace.recording import Patches, Session, current_session
 
 _MOST_STAND_INS = 1024  # a program may register anew in every generation
 

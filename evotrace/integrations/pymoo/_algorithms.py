@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Session
 from evotrace.integrations._hooking import Watch
 from evotrace.integrations.pymoo._births import (
     UNEXPLAINED,
@@ -19,6 +18,7 @@ from evotrace.integrations.pymoo._births import (
 )
 from evotrace.integrations.pymoo._operators import as_tuples, join_parts
 from evotrace.model import Parentage
+from evotrace.recording import Session
 
 
 def clue(topic: str) -> Callable[..., Watch]:

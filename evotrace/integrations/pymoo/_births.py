@@ -9,9 +9,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from evotrace.capture import Session
 from evotrace.integrations.pymoo._table import Table
 from evotrace.model import Parentage
+from evotrace.recording import Session
 
 #: Parents (pymoo individuals), the operators in order, and how well the parents are known.
 Birth = tuple[Sequence[Any], tuple[str, ...], Parentage]

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from evotrace.capture import Recorder, Session, current_session
 from evotrace.integrations._hooking import shielded
 from evotrace.integrations.pymoo._tracker import Tracker
+from evotrace.recording import Recorder, Session, current_session
 from evotrace.store import prepare_store
 
 

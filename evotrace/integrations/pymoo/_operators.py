@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Session
 from evotrace.integrations._hooking import Watch
 from evotrace.integrations.pymoo._births import (
     UNEXPLAINED,
@@ -22,6 +21,7 @@ from evotrace.integrations.pymoo._births import (
     snapshot,
 )
 from evotrace.model import Parentage
+from evotrace.recording import Session
 
 
 def crossover(

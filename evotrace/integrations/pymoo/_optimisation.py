@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.capture import Session
 from evotrace.integrations.pymoo._births import (
     UNEXPLAINED,
     Births,
@@ -21,6 +20,7 @@ from evotrace.integrations.pymoo._births import (
 )
 from evotrace.integrations.pymoo._table import Table
 from evotrace.model import Parentage
+from evotrace.recording import Session
 
 _NOT_EXTRAS = frozenset(["X", "F", "G", "H", "CV", "dF", "dG", "dH", "ddF", "ddG", "ddH"])
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture import Session
 from evotrace.integrations._hooking import CallFailed, Watch, driver, driving, evaluating
 from evotrace.integrations.pymoo._algorithms import link_rebuilt
 from evotrace.integrations.pymoo._batch import Batch, record_unseen
 from evotrace.integrations.pymoo._births import as_list, is_evaluated, listening
 from evotrace.integrations.pymoo._optimisation import Origins, Values
 from evotrace.integrations.pymoo._tracker import Tracker
+from evotrace.recording import Session
 
 
 def setup(session: Session, algorithm: Any, *_: Any, **__: Any) -> Watch:

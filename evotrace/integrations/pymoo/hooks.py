@@ -5,9 +5,9 @@ import operator
 from collections.abc import Callable
 from types import ModuleType
 
-from evotrace.capture import Patches
 from evotrace.integrations._hooking import Watch, around
 from evotrace.integrations.pymoo import _algorithms, _births, _operators, _steps
+from evotrace.recording import Patches
 
 _Watchers = dict[str, Callable[..., Watch]]
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evotrace.capture import _checks
-from evotrace.capture._encode import Encoder
-from evotrace.capture._series import Series
 from evotrace.errors import InputError
-from evotrace.model import Parentage, Source
-from evotrace.model._schema import Array, ArraySpec, IntArray, owners
+from evotrace.model import Array, ArraySpec, IntArray, Mark, Parentage, Source, owners
+from evotrace.recording import _checks
+from evotrace.recording._encode import Encoder
+from evotrace.recording._series import Series
 from evotrace.store import RunWriter
 
 _UNKNOWN, _FOUNDER, _EXACT = int(Parentage.UNKNOWN), int(Parentage.FOUNDER), int(Parentage.EXACT)
@@ -25,7 +24,10 @@ class Rows:
         self._writer, self._encoder = writer, encoder
         names = (f"extra{k}" for k in range(len(writer.attributes.get("extras", ()))))
         self._series = {name: Series(name, writer, encoder) for name in ("genome", *names)}
+        self._unseen = 0
         if stored is not None:
+            if stored.lengths.get("unseen"):
+                self._unseen = int(stored.read("unseen")[-1])
             for series in self._series.values():
                 series.recall(stored)
 
@@ -60,6 +62,28 @@ class Rows:
             rows |= self._extras(extras, ids)
         rows |= self._series["genome"].rows(genomes, as_vectors=True)
         return rows | self._encoder.unwritten(self._writer.lengths)
+
+    def seconds(self, seconds: Any, ids: IntArray) -> dict[str, Array]:
+        """The array ends with the last timed row, so untimed runs have none."""
+        timed = _checks.as_table(seconds, "seconds", len(ids), 1)[:, 0]
+        self._writer.specs.setdefault("seconds", ArraySpec("float32"))
+        untimed = np.full(ids[0] - self._writer.lengths.get("seconds", 0), np.nan)
+        return {"seconds": np.concatenate([untimed, timed], dtype=np.float32)}
+
+    def marks(self, marks: Any, ids: IntArray) -> dict[str, Array]:
+        flags = _checks.as_marks(marks, len(ids))
+        present = Mark(int(np.bitwise_or.reduce(flags)))
+        for mark in present:
+            self._writer.specs.setdefault(mark.array, ArraySpec("int64"))
+        return {mark.array: ids[flags & mark != 0] for mark in present}
+
+    def unseen(self, count: int) -> dict[str, Array]:
+        """Calls without a row by the end of this generation. Earlier ones keep the last count."""
+        lengths = self._writer.lengths
+        self._writer.specs.setdefault("unseen", ArraySpec("int64"))
+        counts = np.full(lengths.get("born_end", 0) - lengths.get("unseen", 0) + 1, self._unseen)
+        counts[-1] = self._unseen = count
+        return {"unseen": counts}
 
     def generation(self, ids: ArrayLike, islands: ArrayLike | None) -> dict[str, Array]:
         lengths = self._writer.lengths

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 
-from evotrace.model._schema import Array
+from evotrace.model import Array
 from evotrace.store import RunWriter
 
 COMMIT_SECONDS = 0.4

@@ -80,7 +80,7 @@ def test_an_object_reads_back_as_its_class_and_attributes(store):
 
 
 def test_an_individual_that_holds_its_ancestors_is_refused_quickly(store, monkeypatch):
-    monkeypatch.setattr("evotrace.capture._objects.MAX_OBJECTS", 1000)
+    monkeypatch.setattr("evotrace.recording._objects.MAX_OBJECTS", 1000)
     individual = X()
     for _ in range(60):
         individual = Add(individual, individual)

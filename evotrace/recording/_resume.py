@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from evotrace.capture._options import timestamp
-from evotrace.capture._replay import Replay
 from evotrace.errors import StoreError
-from evotrace.model._schema import FloatArray
+from evotrace.model import FloatArray
+from evotrace.recording._options import timestamp
+from evotrace.recording._replay import Replay
 from evotrace.store import RunWriter, is_being_written, list_runs, open_source
 
 if TYPE_CHECKING:
-    from evotrace.capture._session import Session
+    from evotrace.recording._session import Session
 
 # Runs that the user's own calls feed, as opposed to a framework's hooks.
 OWN_SOURCES = ("recorder", "log", "objective")

@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture._encode import Encoder
-from evotrace.model import Run, Source
-from evotrace.model._repeats import row_hashes
-from evotrace.model._schema import Array, FloatArray, IntArray, owners
-from evotrace.model._tokens import parse_symbols
+from evotrace.model import Array, FloatArray, IntArray, Run, Source, owners, row_hashes
+from evotrace.model.tokens import parse_symbols
+from evotrace.recording._encode import Encoder
 
 # DEAP divides by its weights when a fitness is read, which can change the last digits.
 _RELATIVE_ERROR = 1e-14

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture._encode import Encoder
 from evotrace.errors import InputError
-from evotrace.model import Parentage
-from evotrace.model._schema import Array, FloatArray, IntArray
+from evotrace.model import NOT_EVALUATED, Array, FloatArray, IntArray, Mark, Parentage
+from evotrace.recording._encode import Encoder
 
 _NO_IDS = np.empty(0, np.int64)
 _PARENTAGES = bytes(Parentage)
@@ -122,6 +121,15 @@ def as_parentage(parentage: Any, count: int) -> Array:
             f"parentage must be one evotrace.Parentage, or {count} of them; got {parentage!r:.80}."
         )
     return kinds
+
+
+def as_marks(marks: Any, count: int) -> IntArray:
+    flags = as_integers(np.atleast_1d(marks), "marks")
+    reasons = flags & NOT_EVALUATED
+    is_known = not (flags & ~sum(Mark)).any() and not (reasons & (reasons - 1)).any()
+    if flags.shape not in ((1,), (count,)) or not is_known:
+        raise InputError(f"marks must be one evotrace.Mark, or {count} of them; got {marks!r:.80}.")
+    return np.broadcast_to(flags, count)
 
 
 @functools.lru_cache(maxsize=16)

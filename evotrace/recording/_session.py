@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from evotrace.capture._committer import Observer
-from evotrace.capture._options import Options
-from evotrace.capture._recorder import Recorder
 from evotrace.errors import EvotraceWarning
-from evotrace.model._schema import Array
+from evotrace.model import Array
+from evotrace.recording._committer import Observer
+from evotrace.recording._options import Options
+from evotrace.recording._recorder import Recorder
 from evotrace.store import RunWriter
 
 State = TypeVar("State")

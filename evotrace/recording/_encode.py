@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.capture._objects import Objects, is_deap_tree
 from evotrace.errors import InputError
-from evotrace.model import Symbol, Tokens, Tree
-from evotrace.model import _tokens as codes
-from evotrace.model._schema import EXACT_IN_FLOAT, Array
+from evotrace.model import EXACT_IN_FLOAT, Array, Symbol, Tokens, Tree
+from evotrace.model import tokens as codes
+from evotrace.recording._objects import Objects, is_deap_tree
 
 _NUMBER = (int, float, np.number, np.bool_)
 

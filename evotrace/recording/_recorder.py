@@ -2,26 +2,39 @@
 
 import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evotrace.capture import _checks
-from evotrace.capture._committer import Committer
-from evotrace.capture._encode import Encoder, as_matrix
-from evotrace.capture._options import as_settings, as_tags, provenance, timestamp
-from evotrace.capture._rows import Rows
+from evotrace._checks import whole_number
 from evotrace.errors import InputError
-from evotrace.model import Parentage, Run, Source
-from evotrace.model._schema import ArraySpec, FloatArray, IntArray
+from evotrace.model import (
+    NOT_EVALUATED,
+    ArraySpec,
+    Caveat,
+    FloatArray,
+    IntArray,
+    Mark,
+    Observation,
+    Parentage,
+    Problem,
+    Run,
+    Source,
+    as_json,
+)
+from evotrace.recording import _checks
+from evotrace.recording._committer import Committer
+from evotrace.recording._encode import Encoder, as_matrix
+from evotrace.recording._options import as_tags, provenance, timestamp
+from evotrace.recording._rows import Rows
 from evotrace.store import RunWriter
 
 if TYPE_CHECKING:
-    from evotrace.capture._replay import Replay
-    from evotrace.capture._session import Session
+    from evotrace.recording._replay import Replay
+    from evotrace.recording._session import Session
 
 
 class Recorder:
@@ -41,7 +54,7 @@ class Recorder:
             "status": "running",
             "tags": as_tags(tags) | session.options.tags,
             "provenance": provenance(source),
-            **session.options.settings,
+            **session.options.problem,
         }
         self._attach(RunWriter(session.options.root, attributes), Encoder())
 
@@ -82,6 +95,8 @@ class Recorder:
         *,
         parentage: Any = None,
         extras: Mapping[str, Any] | None = None,
+        seconds: Any = None,
+        marks: Any = None,
     ) -> IntArray:
         """Record a batch of evaluations.
 
@@ -95,12 +110,16 @@ class Recorder:
             parentage: How well the parents are known, for all rows or for each. By default
                 given parents are exact; others are founders in generation 0 and unknown later.
             extras: Columns of the user's own, each with one value per row.
+            seconds: How long each evaluation took.
+            marks: An ``evotrace.Mark`` for all rows, or one (or 0) for each.
 
         Returns:
             The individuals' ids.
         """
         with self._session.lock:
-            return self._record(genomes, fitness, parents, operator, constraints, parentage, extras)
+            return self._record(
+                genomes, fitness, parents, operator, constraints, parentage, extras, seconds, marks
+            )
 
     def adopt(self, genomes: Any, fitness: Any, constraints: Any = None) -> IntArray:
         """Give ids to individuals that were evaluated elsewhere, such as a restored population.
@@ -108,39 +127,73 @@ class Recorder:
         In a resumed run they are linked to their stored rows. Any others get new rows, which
         do not count as evaluations.
         """
-        with self._session.lock:
-            unknown = Parentage.UNKNOWN
-            return self._record(genomes, fitness, None, None, constraints, unknown, None, True)
+        return self.evaluated(
+            genomes,
+            fitness,
+            None,
+            None,
+            constraints,
+            parentage=Parentage.UNKNOWN,
+            marks=Mark.ADOPTED,
+        )
 
-    def generation(self, ids: ArrayLike, islands: ArrayLike | None = None) -> None:
+    def generation(
+        self, ids: ArrayLike, islands: ArrayLike | None = None, *, evaluations: int | None = None
+    ) -> None:
         """End a generation.
 
         Args:
             ids: Its population: survivors and newcomers alike.
             islands: For each member, the number of its island.
+            evaluations: The run's calls of the objective so far, if not all were recorded.
         """
         with self._session.lock:
             self._check_open()
             rows = self._rows.generation(ids, islands)
             if self._replay is None or not self._replay.has_generation(rows["members"]):
+                if evaluations is not None:
+                    calls = whole_number("evaluations", evaluations, at_least=0)
+                    lengths = self._writer.lengths
+                    seen = len(self) - sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
+                    rows |= self._rows.unseen(calls - seen)
                 self._committer.append(rows, secure=True)
 
-    def describe(self, *, tags: Mapping[str, Any] | None = None, **settings: Any) -> None:
+    def describe(
+        self,
+        *,
+        tags: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        **problem: Any,
+    ) -> None:
         """Add what is known of the run. What was given to ``trace`` stays as it is.
 
         Args:
             tags: Further tags.
-            **settings: ``bounds``, ``maximize``, ``distance``, ``weights``, ``equalities`` (how
-                many of the last constraints are equalities) and their ``tolerance``.
+            settings: The algorithm's numbers, flags and operator names.
+            **problem: Fields of ``evotrace.model.Problem``, such as ``bounds`` and ``maximize``.
         """
         options = self._session.options
         with self._session.lock:
             attributes = self._writer.attributes
-            given = as_settings(**settings) | options.settings
+            given = Problem(**problem).attributes() | options.problem
             if len(self):
                 self._drop_unfit_senses(given, self._writer.specs["fitness"].row_shape[0])
             attributes |= given
             attributes["tags"] = attributes["tags"] | as_tags(tags) | options.tags
+            if settings:
+                attributes["settings"] = attributes.get("settings", {}) | as_json(settings)
+
+    def caveat(self, code: str, message: str) -> None:
+        """Say what this record is unsure of or lacks. ``code`` is a ``CaveatCode``."""
+        with self._session.lock:
+            caveats = self._writer.attributes.setdefault("caveats", [])
+            if (entry := list(Caveat(str(code), message))) not in caveats:
+                caveats.append(entry)
+
+    def observed(self, observations: Iterable[Observation]) -> None:
+        """Replace what the trace has seen the program do."""
+        with self._session.lock:
+            self._writer.attributes["observations"] = as_json(list(observations))
 
     def close(self, error: BaseException | None = None, *, keep_empty: bool = False) -> None:
         """End the run: failed if there was an error, and finished otherwise."""
@@ -196,9 +249,11 @@ class Recorder:
         constraints: Any,
         parentage: Any,
         extras: Mapping[str, Any] | None,
-        adopting: bool = False,
+        seconds: Any,
+        marks: Any,
     ) -> IntArray:
         self._check_open()
+        adopting = marks is Mark.ADOPTED
         genomes = _checks.as_batch(genomes, "genomes")
         count = len(genomes)
         if not count and not len(_checks.as_batch(fitness, "fitness")):
@@ -217,8 +272,9 @@ class Recorder:
             new = np.flatnonzero(stored < 0)
             stored[new] = ids[: len(new)]
             ids = ids[: len(new)]
-            genomes, parents, operator, parentage = (
-                _checks.take(values, new) for values in (genomes, parents, operator, parentage)
+            genomes, parents, operator, parentage, seconds, marks = (
+                _checks.take(values, new)
+                for values in (genomes, parents, operator, parentage, seconds, marks)
             )
             tables = {name: table[new] for name, table in tables.items()}
             extras = {name: _checks.take(values, new) for name, values in (extras or {}).items()}
@@ -227,16 +283,17 @@ class Recorder:
         if not start:
             self._shape_run(genomes, tables)
         rows = tables | self._rows.individuals(ids, genomes, parents, operator, parentage, extras)
-        if adopting:
-            self._writer.specs.setdefault("adopted", ArraySpec("int64"))
-            rows["adopted"] = ids.copy()
+        if marks is not None:
+            rows |= self._rows.marks(marks, ids)
+        if seconds is not None:
+            rows |= self._rows.seconds(seconds, ids)
         self._committer.append(rows)
         return stored
 
     def _shape_run(self, genomes: Any, tables: Mapping[str, FloatArray]) -> None:
         """The first batch fixes the number of objectives and constraints."""
         self._drop_unfit_senses(self._writer.attributes, tables["fitness"].shape[1])
-        bounds = self._session.options.settings.get("bounds")
+        bounds = self._session.options.problem.get("bounds")
         matrix = as_matrix(genomes) if bounds and len(bounds[0]) > 1 else None
         if bounds and matrix is not None and len(bounds[0]) != (size := matrix[0].size):
             self._object(f"bounds has {len(bounds[0])} variables but the genomes have {size}.")
@@ -257,7 +314,7 @@ class Recorder:
         self._session.warn(f"{complaint} It is left out.")
 
     def _resume(self, genomes: Any, tables: Mapping[str, FloatArray], adopting: bool) -> None:
-        from evotrace.capture._resume import take_over  # reads the store, which needs zarr
+        from evotrace.recording._resume import take_over  # reads the store, which needs zarr
 
         self._may_resume = False
         taken = take_over(self._session, self._writer.attributes, genomes, tables, adopting)

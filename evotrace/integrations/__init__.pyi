@@ -1,0 +1,2 @@
+from . import deap as deap
+from . import pymoo as pymoo
