@@ -1,6 +1,12 @@
 from ._analysis import Analysis as Analysis
 from ._analysis import analyze as analyze
 from ._export import export as export
+from ._maps import Map as Map
+from ._operators import MEANINGS as MEANINGS
 from ._probe import probe as probe
+from ._sharing import shared_provenance as shared_provenance
+from ._sharing import store_name as store_name
+from ._spacing import evenly as evenly
+from ._summary import cautions as cautions
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare

@@ -1,11 +1,11 @@
 """A run as a table of facts, as HTML, and as a data frame."""
 
-import html
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evotrace._markup import tag
 from evotrace._text import NO_MATHS
 from evotrace.model._schema import Array, Parentage
 
@@ -41,12 +41,11 @@ def facts(run: "Run") -> dict[str, str]:
 
 
 def html_table(run: "Run") -> str:
-    rows = "".join(
-        f'<tr><th>{name}</th><td style="text-align:left">{html.escape(text)}</td></tr>'
+    rows = [
+        tag("tr", tag("th", name), tag("td", text, style="text-align:left"))
         for name, text in facts(run).items()
-    )
-    caption = f"<caption>Run {run.number} of {html.escape(run.path)}</caption>"
-    return f'<table class="{NO_MATHS}">{caption}{rows}</table>'
+    ]
+    return tag("table", tag("caption", f"Run {run.number} of {run.path}"), *rows, class_=NO_MATHS)
 
 
 def data_frame(run: "Run", with_genomes: bool) -> "pandas.DataFrame":

@@ -1,6 +1,4 @@
 from ._axes import draw_chart as draw_chart
-from ._chart import Chart as Chart
-from ._chart import Line as Line
 from ._comparison import plot_behaviour as plot_behaviour
 from ._comparison import plot_ecdf as plot_ecdf
 from ._comparison import plot_fixed_budget as plot_fixed_budget

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from evotrace._text import number, shorten, visible
 from evotrace.errors import InputError
-from evotrace.plots._chart import Chart
-from evotrace.plots._labels import power_label
-from evotrace.plots._palette import GREY, GRID, INK, MUTED
+from evotrace.views import GREY, GRID, INK, MUTED, Chart, power_label
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0), **options: Any) -> Axes:

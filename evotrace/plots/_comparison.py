@@ -16,8 +16,7 @@ from evotrace.analysis.comparison._wording import digits_for
 from evotrace.errors import InputError
 from evotrace.model import FloatArray
 from evotrace.plots._axes import axes_or_new, draw_chart, explain, legend, set_title, style
-from evotrace.plots._chart import Chart, Line, spans_decades
-from evotrace.plots._palette import BEST, CATEGORIES, GREY, INK, MUTED, category
+from evotrace.views import BEST, CATEGORIES, GREY, INK, MUTED, Chart, Line, category, spans_decades
 
 if TYPE_CHECKING:
     from evotrace.analysis.comparison import Comparison

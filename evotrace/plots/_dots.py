@@ -13,12 +13,10 @@ from matplotlib.lines import Line2D
 from evotrace.errors import InputError
 from evotrace.model import FloatArray, Run
 from evotrace.plots._axes import legend
-from evotrace.plots._colouring import STEPS, Colouring
-from evotrace.plots._palette import BEST, INK, MUTED
+from evotrace.views import BEST, INK, MUTED, STEPS, Colouring
 
 if TYPE_CHECKING:
-    from evotrace.analysis import Analysis
-    from evotrace.analysis._maps import Map
+    from evotrace.analysis import Analysis, Map
 
 # More individuals than this add time to a figure and nothing to the picture.
 MOST_SHOWN = 8_000

@@ -10,12 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from evotrace.plots._axes import axes_or_new, explain, log_axis, style, whole_ticks
-from evotrace.plots._chart import spans_decades
-from evotrace.plots._colouring import colouring_of, fitness_label
 from evotrace.plots._dots import BEST_MARKER, add_key, dot_style
-from evotrace.plots._palette import GREY, INK
-from evotrace.plots._scene import links_to_parents
-from evotrace.plots._series import drawable
+from evotrace.views import (
+    GREY,
+    INK,
+    colouring_of,
+    drawable,
+    fitness_label,
+    links_to_parents,
+    spans_decades,
+)
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

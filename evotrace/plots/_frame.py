@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis import evenly
 from evotrace.errors import InputError
 from evotrace.model import IntArray, Run
 from evotrace.plots._axes import axes_grid, axes_or_new, set_title
-from evotrace.plots._colouring import colouring_of
 from evotrace.plots._dots import (
     BEST_MARKER,
     MOST_SHOWN,
@@ -25,8 +24,7 @@ from evotrace.plots._dots import (
     map_of,
     trail_style,
 )
-from evotrace.plots._palette import GREY, INK, MUTED
-from evotrace.plots._scene import HISTORIES, links_to_parents, scene_of
+from evotrace.views import GREY, HISTORIES, INK, MUTED, colouring_of, links_to_parents, scene_of
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

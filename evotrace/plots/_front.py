@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis import evenly
 from evotrace.errors import InputError
 from evotrace.plots._axes import axes_or_new, explain, legend, style
 from evotrace.plots._dots import MOST_SHOWN, dot_style, generation_in
-from evotrace.plots._palette import CATEGORIES, GREY
-from evotrace.plots._series import drawable
+from evotrace.views import CATEGORIES, GREY, drawable
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

@@ -14,7 +14,7 @@ from PIL import Image
 
 from evotrace._files import MARK, check_targets, write_files
 from evotrace._progress import track
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis import evenly
 from evotrace.errors import InputError
 from evotrace.plots._dots import map_of
 from evotrace.plots._frame import plot_frame

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from evotrace.errors import InputError
 from evotrace.plots._axes import axes_grid, axes_or_new, set_title, whole_ticks
-from evotrace.plots._colouring import colouring_of
 from evotrace.plots._dots import (
     BEST_MARKER,
     MOST_SHOWN,
@@ -22,9 +21,7 @@ from evotrace.plots._dots import (
     map_of,
     trail_style,
 )
-from evotrace.plots._labels import map_label
-from evotrace.plots._palette import GREY, GRID, INK, MUTED
-from evotrace.plots._scene import scene_of
+from evotrace.views import GREY, GRID, INK, MUTED, colouring_of, map_label, scene_of
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

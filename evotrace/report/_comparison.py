@@ -9,16 +9,16 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from evotrace._files import check_targets, signed_json, write_files
+from evotrace._markup import Html, join, tag
 from evotrace._text import NO_MATHS, counted
 from evotrace.analysis._sharing import store_names
 from evotrace.analysis.comparison import Comparison, Measure
 from evotrace.analysis.comparison._behaviour import LABELS
 from evotrace.analysis.comparison._network import MOST_STEPS
 from evotrace.plots import _comparison as plots
-from evotrace.plots._palette import BEST, MUTED
 from evotrace.report import _html as html
 from evotrace.report._comparison_rows import key_to, rows_of
-from evotrace.report._html import Html, tag
+from evotrace.views import BEST, MUTED
 
 PAGE, DATA = "comparison.html", "comparison.json"
 _MOST_PANELS = 12
@@ -77,7 +77,7 @@ def render_comparison(comparison: Comparison) -> str:
 
 
 def _name(comparison: Comparison, label: str) -> Html:
-    return html.join(html.swatch(plots.group_colours(comparison)[label]), label)
+    return join(html.swatch(plots.group_colours(comparison)[label]), label)
 
 
 def _table(comparison: Comparison, measures: Sequence[Measure]) -> Html:
@@ -92,7 +92,7 @@ def _table(comparison: Comparison, measures: Sequence[Measure]) -> Html:
     if not comparison.result_differences:
         return html.table(head[:4], [row[:4] for row in rows], "llrr")
     key = f"Shift is the typical difference from a run of {comparison.leader}. {key_to(comparison)}"
-    return html.join(html.table(head, rows, "llrrrrr"), html.note(key))
+    return join(html.table(head, rows, "llrrrrr"), html.note(key))
 
 
 def _results(comparison: Comparison) -> Html:
@@ -122,7 +122,7 @@ def _image(draw: Callable[..., object], size: tuple[float, float], description: 
     draw(ax=figure.add_subplot(), labelled=False)
     figure.savefig(content, format="png", dpi=170)
     source = "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
-    return Html(tag("img", src=source, alt=description).removesuffix("</img>"))
+    return tag("img", src=source, alt=description)
 
 
 def _map(comparison: Comparison) -> Html:

@@ -1,9 +1,8 @@
-"""The page shell and its building blocks. Any ``str`` is escaped; only ``Html`` is markup."""
+"""The page shell and its building blocks."""
 
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -11,38 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evotrace import __version__
+from evotrace._markup import Html, tag
 from evotrace._text import visible
-from evotrace.plots._chart import Chart, Line
+from evotrace.views import Chart, Line
 
 # The browser itself refuses any request, so a page cannot leak what it holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
-
-
-class Html(str):
-    """Markup that is already escaped."""
-
-
-def join(*parts: object) -> Html:
-    """Concatenate markup and text, skipping ``None``."""
-    return Html(
-        "".join(
-            part if isinstance(part, Html) else escape(visible(part))
-            for part in parts
-            if part is not None
-        )
-    )
-
-
-def tag(name: str, /, *children: object, **attributes: object) -> Html:
-    """An element. ``class_`` gives ``class``, ``data_x`` gives ``data-x``, ``None`` nothing."""
-    pairs = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
-    if name == "input":
-        return Html(f"<{name}{pairs}>")
-    return Html(f"<{name}{pairs}>{join(*children)}</{name}>")
 
 
 def asset(name: str) -> Html:

@@ -8,15 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evotrace.model import Array, IntArray, Parentage, Run
-from evotrace.plots import _palette
-from evotrace.plots._colouring import STEPS, colouring_names, colouring_of, operator_label
-from evotrace.plots._labels import map_label
-from evotrace.plots._scene import Scene, scene_of, spans
 from evotrace.report._genomes import genome_preview, single_if_safe
+from evotrace.views import (
+    STEPS,
+    Scene,
+    colouring_names,
+    colouring_of,
+    map_label,
+    operator_label,
+    scene_of,
+    spans,
+)
 
 if TYPE_CHECKING:
-    from evotrace.analysis import Analysis
-    from evotrace.analysis._maps import Map
+    from evotrace.analysis import Analysis, Map
 
 # Compressed bytes in all. Base64 adds a third, which keeps the file under 8 MB.
 _BUDGET = 5_500_000
@@ -82,10 +87,10 @@ def payload(analysis: "Analysis", scene: Scene, maps: Sequence["Map"]) -> dict[s
                 "keys": colouring.keys,
             }
         )
-    views = []
+    shown_maps = []
     for index, chart in enumerate(maps):
         arrays[f"map {index}"], view = _map_view(run, chart, ids)
-        views.append(view)
+        shown_maps.append(view)
 
     packed = _pack(arrays)
     spent = sum(len(array["data"]) for array in packed.values()) * 3 // 4
@@ -93,10 +98,10 @@ def payload(analysis: "Analysis", scene: Scene, maps: Sequence["Map"]) -> dict[s
     return {
         "arrays": packed | _pack(genes),
         "genome": genome,
-        "maps": views,
+        "maps": shown_maps,
         "colourings": colourings,
         "rampSteps": STEPS,
-        "colours": {"best": _palette.BEST, "grey": _palette.GREY, "ink": _palette.INK},
+        "colours": {"best": views.BEST, "grey": views.GREY, "ink": views.INK},
         "maximize": run.objectives.maximize,
         "operatorNames": [operator_label(chain) for chain in run.operator_chains],
         "parentageNames": [kind.name.lower() for kind in sorted(Parentage)],

@@ -5,32 +5,17 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from evotrace import views
+from evotrace._markup import Html, join, tag
 from evotrace._text import counted, number, percent, visible
-from evotrace.analysis._operators import MEANINGS
-from evotrace.analysis._sharing import shared_provenance, store_name
+from evotrace.analysis import MEANINGS, shared_provenance, store_name
 from evotrace.model import Run
-from evotrace.plots import _series
-from evotrace.plots._colouring import operator_colours
-from evotrace.plots._labels import map_label
-from evotrace.plots._palette import MISSING
-from evotrace.report._html import (
-    Html,
-    card,
-    chart,
-    grid,
-    join,
-    note,
-    section,
-    swatch,
-    table,
-    tag,
-    tiles,
-)
+from evotrace.report._html import card, chart, grid, note, section, swatch, table, tiles
 from evotrace.report._viewer import front_panel
+from evotrace.views import MISSING, map_label, operator_colours
 
 if TYPE_CHECKING:
-    from evotrace.analysis import Analysis
-    from evotrace.analysis._maps import Map
+    from evotrace.analysis import Analysis, Map
 
 _MOST_OPERATORS = 30
 _HE_FEATURES = {
@@ -46,11 +31,11 @@ def progress(analysis: "Analysis") -> Html:
     """The charts over generations."""
     several = analysis.run.objectives.count > 1
     charts = [
-        *([_series.hypervolume_chart(analysis)] if several else []),
-        _series.fitness_chart(analysis),
-        _series.diversity_chart(analysis),
-        _series.exploration_chart(analysis, analysis.map),
-        _series.index_chart(analysis),
+        *([views.hypervolume_chart(analysis)] if several else []),
+        views.fitness_chart(analysis),
+        views.diversity_chart(analysis),
+        views.exploration_chart(analysis, analysis.map),
+        views.index_chart(analysis),
     ]
     panels = map(chart, sorted(charts, key=lambda data: data.is_empty))
     front = front_panel(analysis.run) if several else None
@@ -88,7 +73,7 @@ def operators(analysis: "Analysis") -> Html:
             ),
             note(" ".join([_descent(analysis), *remarks]).strip()),
         ),
-        grid(chart(_series.operator_chart(analysis)), chart(_series.founders_chart(analysis))),
+        grid(chart(views.operator_chart(analysis)), chart(views.founders_chart(analysis))),
     )
 
 
@@ -133,7 +118,7 @@ def distortion(analysis: "Analysis", maps: Sequence["Map"]) -> Html:
         "Two dimensions cannot hold every distance. These figures say how much the maps lose.",
         grid(
             card(table(["", *names], rows), remark("coordinates")),
-            chart(_series.movement_chart(analysis.map)),
+            chart(views.movement_chart(analysis.map)),
         ),
     )
 

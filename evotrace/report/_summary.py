@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evotrace._markup import Html, join, tag
 from evotrace._text import counted, number, percent, shorten
-from evotrace.analysis._sharing import store_name
-from evotrace.analysis._summary import cautions
+from evotrace.analysis import cautions, store_name
 from evotrace.analysis.findings import ALARMS, REMARKS, Finding, unchecked
 from evotrace.model import Run
-from evotrace.report._html import Html, header, join, table, tag, tiles
+from evotrace.report._html import header, table, tiles
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from evotrace._markup import Html, join, tag
 from evotrace.model import Run
-from evotrace.plots._scene import HISTORIES, Scene
-from evotrace.report._html import Html, join, note, tag
+from evotrace.report._html import note
+from evotrace.views import HISTORIES, Scene
 
 SCRIPTS = (
     "data.js",

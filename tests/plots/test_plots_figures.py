@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import evotrace
-from evotrace import plots
+from evotrace import plots, views
 from evotrace.algorithms import generational
 from evotrace.errors import InputError
 from evotrace.problems import continuous_optima
@@ -127,8 +127,8 @@ def test_a_fitness_of_zero_stays_in_view_on_a_log_axis(tmp_path):
 
 @pytest.mark.parametrize("values", [[900, 1100], [3, 4], [70, 900], [1e-9, 1]])
 def test_a_log_axis_has_enough_ticks_to_be_read(values):
-    line = plots.Line("steps", [1, 2], values, "black")
-    ax = plots.draw_chart(plots.Chart("", "", "", [line], log_y=True))
+    line = views.Line("steps", [1, 2], values, "black")
+    ax = plots.draw_chart(views.Chart("", "", "", [line], log_y=True))
     assert 3 <= len(ticks_in_view(ax)) <= 10
 
 

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import evotrace
-from evotrace.plots._scene import HISTORIES
 from evotrace.report import _payload, render
+from evotrace.views import HISTORIES
 
 RED = (0xE0, 0x30, 0x1E)
 MARKUP = '</script><b id="x">$\\a$ [red]&amp;'

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evotrace._text import number, visible
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis import evenly
 from evotrace.model import FloatArray
-from evotrace.plots._chart import Chart, Line, spans_decades
-from evotrace.plots._colouring import fitness_label, operator_colours
-from evotrace.plots._palette import BEST, CATEGORIES, MISSING
+from evotrace.views._chart import Chart, Line, spans_decades
+from evotrace.views._colouring import fitness_label, operator_colours
+from evotrace.views._palette import BEST, CATEGORIES, MISSING
 
 if TYPE_CHECKING:
-    from evotrace.analysis import Analysis
-    from evotrace.analysis._maps import Map
+    from evotrace.analysis import Analysis, Map
 
 _MOST_POINTS = 1_000
 _MOST_RATES = 250
@@ -126,7 +125,7 @@ def movement_chart(chart: "Map") -> Chart:
 
 def operator_chart(analysis: "Analysis", share: str = "improved") -> Chart:
     """One of the operators' shares over time, for the most used operators."""
-    from evotrace.analysis._operators import MEANINGS
+    from evotrace.analysis import MEANINGS
 
     accounts, colours = analysis.operators, operator_colours(analysis.run)
     middles = (accounts.periods[:-1] + accounts.periods[1:] - 1) / 2

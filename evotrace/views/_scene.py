@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis import evenly
 from evotrace.model import IntArray, Run, owners
 
 HISTORIES = {

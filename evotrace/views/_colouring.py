@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from evotrace._text import shorten, visible
 from evotrace.errors import InputError
 from evotrace.model import FloatArray, IntArray, Run
-from evotrace.plots._palette import CATEGORIES, GREY, INFEASIBLE, MISSING, ramp
-from evotrace.plots._scale import Scale
+from evotrace.views._palette import CATEGORIES, GREY, INFEASIBLE, MISSING, ramp
+from evotrace.views._scale import Scale
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis

@@ -5,9 +5,7 @@ import pytest
 
 import evotrace
 from evotrace._text import number, percent
-from evotrace.plots._colouring import colouring_of
-from evotrace.plots._scale import Scale
-from evotrace.plots._scene import scene_of
+from evotrace.views import Scale, colouring_of, scene_of
 
 EVEN = np.linspace(0, 1, 101)
 

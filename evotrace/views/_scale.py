@@ -8,7 +8,7 @@ import numpy as np
 
 from evotrace._text import number
 from evotrace.model import FloatArray
-from evotrace.plots._labels import power_label
+from evotrace.views._labels import power_label
 
 _SAMPLE = 50_000
 _BINS = 16
