@@ -10,6 +10,9 @@ import numpy as np
 from evotrace.model import Array, IntArray, Parentage, Run
 from evotrace.report._genomes import genome_preview, single_if_safe
 from evotrace.views import (
+    BEST,
+    GREY,
+    INK,
     STEPS,
     Scene,
     colouring_names,
@@ -101,7 +104,7 @@ def payload(analysis: "Analysis", scene: Scene, maps: Sequence["Map"]) -> dict[s
         "maps": shown_maps,
         "colourings": colourings,
         "rampSteps": STEPS,
-        "colours": {"best": views.BEST, "grey": views.GREY, "ink": views.INK},
+        "colours": {"best": BEST, "grey": GREY, "ink": INK},
         "maximize": run.objectives.maximize,
         "operatorNames": [operator_label(chain) for chain in run.operator_chains],
         "parentageNames": [kind.name.lower() for kind in sorted(Parentage)],
