@@ -2,6 +2,7 @@
 
 from evotrace.model import tokens
 from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode, Observation
+from evotrace.model._columns import Column, variable_columns
 from evotrace.model._genomes import Genomes
 from evotrace.model._json import as_json
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
@@ -30,9 +31,9 @@ from evotrace.model.tokens import Symbol, Tokens
 
 __all__ = [
     "EXACT_IN_FLOAT", "NOT_EVALUATED",
-    "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode",
+    "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode", "Column",
     "FloatArray", "Genomes", "IntArray", "Mark", "Objectives", "Observation", "Parentage",
     "Problem", "Run", "Source", "Space", "Symbol", "Tokens", "Tree", "Variable", "as_bounds",
     "as_json", "dense_rank", "first_equal", "first_equal_row", "owners", "row_hashes",
-    "scalar_score", "segment_name", "segment_names", "span", "tokens",
+    "scalar_score", "segment_name", "segment_names", "span", "tokens", "variable_columns",
 ]  # fmt: skip

@@ -1,5 +1,6 @@
 """A run as a table of facts, as HTML, and as a data frame."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from evotrace._markup import tag
 from evotrace._text import NO_MATHS
+from evotrace.model._columns import variable_columns
 from evotrace.model._schema import Array, Parentage
 
 if TYPE_CHECKING:
@@ -53,27 +55,29 @@ def data_frame(run: "Run", with_genomes: bool) -> "pandas.DataFrame":
 
     parents = run.parent_ids.tolist()
     chains = np.array(["+".join(chain) for chain in run.operator_chains], object)
-    columns: dict[str, Any] = {"generation": run.born}
-    if run.objectives.count == 1:
-        columns["fitness"] = run.fitness[:, 0]
-    else:
-        columns |= _numbered("fitness_", run.fitness)
-    columns |= _numbered("constraint_", run.constraints)
-    columns["parents"] = [tuple(parents[a:b]) for a, b in pairwise([0, *run.parents_end.tolist()])]
-    columns["parentage"] = np.array([kind.name.lower() for kind in Parentage])[run.parentage]
-    columns["operator"] = chains[run.operator_codes]
+    lineage: dict[str, Any] = {
+        "parents": [tuple(parents[a:b]) for a, b in pairwise([0, *run.parents_end.tolist()])],
+        "parentage": np.array([kind.name.lower() for kind in Parentage])[run.parentage],
+        "operator": chains[run.operator_codes],
+    }
     if run.adopted.any():
-        columns["adopted"] = run.adopted
-    if with_genomes and run.genomes.is_matrix:
-        columns |= _numbered("x", run.genomes.matrix())
-    elif with_genomes:
-        columns["genome"] = np.asarray(run.genomes)
-    for name, values in run.extras.items():
-        while name in columns or name == "id":
-            name = f"extra_{name}"
-        columns[name] = values if values.ndim == 1 else list(values)
+        lineage["adopted"] = run.adopted
+    if with_genomes and not run.genomes.is_matrix:
+        lineage["genome"] = np.asarray(run.genomes)
+    columns: dict[str, Any] = {"generation": run.born}
+
+    def add(prefix: str, named: Iterable[tuple[str, Array]]) -> None:
+        for name, values in named:
+            while name in columns or name in lineage or name == "id":
+                name = f"{prefix}_{name}"
+            columns[name] = values if values.ndim == 1 else list(values)
+
+    add("objective", zip(run.objectives.names, run.fitness.T, strict=True))
+    add("constraint", zip(run.objectives.constraint_names, run.constraints.T, strict=True))
+    columns |= lineage
+    if with_genomes:
+        add("variable", ((name, each.values) for name, each in variable_columns(run).items()))
+    add("extra", run.extras.items())
+    if not np.isnan(run.seconds).all():
+        add("evaluation", [("seconds", run.seconds)])
     return pandas.DataFrame(columns).rename_axis("id")
-
-
-def _numbered(prefix: str, matrix: Array) -> dict[str, Array]:
-    return {f"{prefix}{k}": column for k, column in enumerate(matrix.T)}
