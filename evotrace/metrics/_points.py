@@ -9,6 +9,7 @@ from evotrace.errors import InputError
 from evotrace.metrics._arrays import Array, FloatArray, IntArray, for_kernel
 from evotrace.metrics._distances import Distance, default_distance, encode
 from evotrace.metrics._genes import Genes
+from evotrace.metrics._log_scales import on_log_scales
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._structure import take_tokens
 from evotrace.metrics._vectors import Euclidean
@@ -25,7 +26,7 @@ class Points:
         index: ``(n,)`` the point of each row; -1 for rows that ``take`` left out.
         first: ``(points,)`` the first row of each point.
         counts: ``(points,)`` how many rows each point stands for.
-        genes: The genomes that were encoded, and their space.
+        genes: The genomes that were encoded, and their space; log-scaled variables as their logs.
     """
 
     metric: Metric
@@ -143,6 +144,8 @@ def distinct_points(
     first, index = np.flatnonzero(is_new), (np.cumsum(is_new) - 1)[first_seen]
     if len(first) < len(values):
         values = take_tokens(values, first) if isinstance(values, Tokens) else values[first]
+    if not callable(distance):
+        values, space = on_log_scales(values, space)
     genes = Genes(values, space, int(is_new[:opening].sum()))
     distance = default_distance(genes) if distance is None else distance
     metric = encode(genes, distance)

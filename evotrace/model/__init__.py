@@ -3,6 +3,7 @@
 from evotrace.model import tokens
 from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode, Observation
 from evotrace.model._columns import Column, variable_columns
+from evotrace.model._fields import field_places
 from evotrace.model._genomes import Genomes
 from evotrace.model._json import as_json
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
@@ -34,6 +35,7 @@ __all__ = [
     "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode", "Column",
     "FloatArray", "Genomes", "IntArray", "Mark", "Objectives", "Observation", "Parentage",
     "Problem", "Run", "Source", "Space", "Symbol", "Tokens", "Tree", "Variable", "as_bounds",
-    "as_json", "dense_rank", "first_equal", "first_equal_row", "owners", "row_hashes",
-    "scalar_score", "segment_name", "segment_names", "span", "tokens", "variable_columns",
+    "as_json", "dense_rank", "field_places", "first_equal", "first_equal_row", "owners",
+    "row_hashes", "scalar_score", "segment_name", "segment_names", "span", "tokens",
+    "variable_columns",
 ]  # fmt: skip

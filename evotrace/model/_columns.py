@@ -11,6 +11,7 @@ from evotrace.model._fields import fields_of
 from evotrace.model._problem import Variable
 from evotrace.model._repeats import first_equal
 from evotrace.model._schema import Array, FloatArray, IntArray
+from evotrace.model.tokens import DICT
 
 if TYPE_CHECKING:
     from evotrace.model._run import Run
@@ -92,7 +93,8 @@ def variable_columns(run: "Run") -> dict[str, Column]:
         named = {f"x{k}": genes for k, genes in enumerate(run.genomes.matrix().T)}
         is_positional = True
     else:
-        named, is_positional = fields_of(run.genomes.tokens())
+        named = fields_of(run.genomes.tokens())
+        is_positional = run.genomes.tokens().codes[0] != DICT
     if is_positional and len(space.variables) == len(named):
         named = dict(zip(space.variables, named.values(), strict=True))
     bounds = run.problem.bounds if is_positional else None

@@ -16,21 +16,15 @@ class _NotRecords(Exception):
     pass
 
 
-def fields_of(tokens: Tokens) -> tuple[dict[str, Array], bool]:
-    """Each field's values by name, and whether the genomes are lists rather than dicts."""
-    starts = np.append(0, tokens.ends[:-1])
-    reader, found = _Reader(tokens), {}
-    try:
-        for name, rows, places in reader.leaves("", np.arange(len(tokens)), starts, 0):
-            while name in found:
-                name += "_"
-            found[name] = rows, places
-            if len(found) * len(tokens) > _MOST_CELLS_PER_TOKEN * len(tokens.codes):
-                raise _NotRecords
-    except _NotRecords:
-        return {}, False
-    columns = {name: reader.column(*where) for name, where in found.items()}
-    return columns, bool(tokens.codes[0] != DICT)
+def fields_of(tokens: Tokens) -> dict[str, Array]:
+    """Each field's values by name. Those of a list are ``x0``, ``x1``..."""
+    reader = _Reader(tokens)
+    return {name: reader.column(*where) for name, where in reader.fields().items()}
+
+
+def field_places(tokens: Tokens) -> dict[str, IntArray]:
+    """The indexes of each field's tokens, by the same names."""
+    return {name: places for name, (_, places) in _Reader(tokens).fields().items()}
 
 
 class _Reader:
@@ -42,7 +36,22 @@ class _Reader:
         self._sizes = np.where((codes >= LIST) & (codes <= STRING), tokens.values, 0).astype(int)
         self._sizes[codes == DICT] *= 2
 
-    def leaves(
+    def fields(self) -> dict[str, tuple[IntArray, IntArray]]:
+        """Each field's rows and places, or nothing if the genomes are not records."""
+        tokens, found = self._tokens, {}
+        starts = np.append(0, tokens.ends[:-1])
+        try:
+            for name, rows, places in self._leaves("", np.arange(len(tokens)), starts, 0):
+                while name in found:
+                    name += "_"
+                found[name] = rows, places
+                if len(found) * len(tokens) > _MOST_CELLS_PER_TOKEN * len(tokens.codes):
+                    return {}
+        except _NotRecords:
+            return {}
+        return found
+
+    def _leaves(
         self, name: str, rows: IntArray, places: IntArray, level: int
     ) -> Iterator[tuple[str, IntArray, IntArray]]:
         """The name, rows and places of each field within these values."""
@@ -53,7 +62,7 @@ class _Reader:
         if (is_leaf := ~(is_dict | is_list)).any():
             yield name, rows[is_leaf], places[is_leaf]
         for slot, items in enumerate(self._items(rows[is_list], places[is_list])):
-            yield from self.leaves(f"{name}[{slot}]" if level else f"x{slot}", *items, level + 1)
+            yield from self._leaves(f"{name}[{slot}]" if level else f"x{slot}", *items, level + 1)
         if not (keys := list(self._items(rows[is_dict], places[is_dict]))[::2]):
             return
         rows, places = np.concatenate(keys, axis=1)
@@ -63,7 +72,7 @@ class _Reader:
         order = np.argsort(key, kind="stable")
         for place, own in zip(first, np.split(order, np.cumsum(np.bincount(key))), strict=False):
             label = f"{name}.{self._value(place)}" if level else str(self._value(place))
-            yield from self.leaves(label, rows[own], places[own] + 1, level + 1)
+            yield from self._leaves(label, rows[own], places[own] + 1, level + 1)
 
     def column(self, rows: IntArray, places: IntArray) -> Array:
         """A value for every individual, in the plainest type that holds them all."""
