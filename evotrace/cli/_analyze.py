@@ -87,12 +87,12 @@ def _analyze_all(
 ) -> None:
     from evotrace.analysis._parallel import Failure, map_tasks
     from evotrace.cli._console import stdout, table
-    from evotrace.store import list_runs
-    from evotrace.store._location import Location
+    from evotrace.store import Store
 
-    if not (numbers := list_runs(store)):
+    opened = Store(store)
+    if not (numbers := opened.numbers):
         raise EvotraceError(f"{store} holds no runs yet.")
-    task = functools.partial(_analyze_one, Location(store).path, folder, options)
+    task = functools.partial(_analyze_one, opened.path, folder, options)
     results = map_tasks(task, numbers, jobs=jobs, scheduler=scheduler, description="Analysing")
     failed = {n: r.message for n, r in zip(numbers, results, strict=True) if isinstance(r, Failure)}
     done = {n: r for n, r in zip(numbers, results, strict=True) if not isinstance(r, Failure)}

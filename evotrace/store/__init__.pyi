@@ -1,7 +1,17 @@
+from ._documents import MAX_ROW_BYTES as MAX_ROW_BYTES
 from ._folder import prepare_store as prepare_store
+from ._folder import runs_in as runs_in
+from ._folder import staging_name as staging_name
+from ._folder import write_all as write_all
+from ._journal import frame as frame
+from ._journal import frames as frames
 from ._journal import is_being_written as is_being_written
+from ._open import Store as Store
 from ._open import list_runs as list_runs
 from ._open import open_run as open_run
 from ._open import open_runs as open_runs
 from ._open import open_source as open_source
+from ._stored_run import StoredRun as StoredRun
+from ._stored_run import Writer as Writer
+from ._tail import Tail as Tail
 from ._writer import RunWriter as RunWriter

@@ -1,14 +1,14 @@
 """Finding and opening a store's runs."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from evotrace.errors import StoreError
-from evotrace.model import Array, ArraySpec, IntArray, Run
-from evotrace.store._documents import DOCUMENT, node_kind, parse_run
+from evotrace.model import Run
+from evotrace.store._documents import DOCUMENT, node_kind
 from evotrace.store._folder import run_numbers
 from evotrace.store._location import Location
+from evotrace.store._stored_run import StoredRun
 
 StorePath = str | os.PathLike[str]
 
@@ -25,62 +25,78 @@ def open_run(path: StorePath, run: int | None = None) -> Run:
 
 def open_runs(path: StorePath) -> list[Run]:
     """Open every run of a store, oldest first."""
-    location = Location(path)
-    return [Run(StoredRun(location, *entry)) for entry in _runs(location).items()]
+    store = Store(path)
+    return [Run(store.source(number)) for number in store.numbers]
 
 
 def list_runs(path: StorePath) -> list[int]:
     """The numbers of a store's runs, oldest first, without opening any."""
-    return list(_runs(Location(path)))
+    return Store(path).numbers
 
 
-def open_source(path: StorePath, run: int | None = None) -> "StoredRun":
+def open_source(path: StorePath, run: int | None = None) -> StoredRun:
     """Open one run's raw arrays."""
-    location = Location(path)
-    runs = _runs(location)
-    if not runs:
-        raise StoreError(f"{location.path} holds no runs yet.")
-    numbers = list(runs)
-    number = -1 if run is None else run
-    if -len(numbers) <= number < 0:
-        number = numbers[number]
-    if number not in runs:
-        held = f"runs {numbers[0]} to {numbers[-1]}" if len(runs) > 1 else f"run {numbers[0]}"
-        raise StoreError(f"{location.path} has no run {run}: it holds {held}.")
-    return StoredRun(location, number, runs[number])
+    return Store(path).source(run)
 
 
-def _runs(location: Location) -> dict[int, str]:
-    """Each run's number and the prefix of its files."""
-    raw = location.read(DOCUMENT)
-    if raw is None and not location.exists(""):
-        raise StoreError(f"There is no store at {location.path}.")
-    kind = None if raw is None else node_kind(raw)
-    if kind == "run":
-        return {max(run_numbers([location.path.rstrip("/").rpartition("/")[2]]), default=0): ""}
-    if kind != "store":
-        reason = "is missing" if raw is None else "is damaged or belongs to something else"
-        raise StoreError(f"{location.path} is not an evotrace store: its {DOCUMENT} {reason}.")
-    return {number: f"{number}/" for number in run_numbers(location.names())}
+class Store:
+    """A store's runs. They are listed once, when first needed, and again only by ``refresh``.
 
+    Attributes:
+        path: The store's absolute path or its URL.
+    """
 
-class StoredRun:
-    """One commit of a run. Committed rows never change, so it stays readable as the run grows."""
+    def __init__(self, path: StorePath) -> None:
+        self._location = location = Location(path)
+        self.path = location.path
+        raw = location.read(DOCUMENT)
+        if raw is None and not location.exists(""):
+            raise StoreError(f"There is no store at {self.path}.")
+        kind = None if raw is None else node_kind(raw)
+        if kind not in ("run", "store"):
+            reason = "is missing" if raw is None else "is damaged or belongs to something else"
+            raise StoreError(f"{self.path} is not an evotrace store: its {DOCUMENT} {reason}.")
+        self._is_one_run = kind == "run"
+        self._numbers: list[int] | None = None
 
-    attributes: Mapping[str, Any]
-    specs: Mapping[str, ArraySpec]
-    lengths: Mapping[str, int]
+    @property
+    def numbers(self) -> list[int]:
+        """The runs' numbers, oldest first."""
+        if self._numbers is None:
+            self._numbers = self._list()
+        return self._numbers
 
-    def __init__(self, location: Location, number: int, prefix: str) -> None:
-        self.path, self.number = location.path, number
-        self._location, self._prefix = location, prefix
-        file = f"{location.path}/{prefix}{DOCUMENT}"
-        raw = location.read(prefix + DOCUMENT)
-        if raw is None:
-            raise StoreError(f"{file} is missing.")
-        self.attributes, self.specs, self.lengths = parse_run(raw, file)
+    def refresh(self) -> list[int]:
+        """List the store again, and give the runs that are new since the last listing."""
+        known, self._numbers = set(self._numbers or ()), self._list()
+        return [number for number in self._numbers if number not in known]
 
-    def read(self, name: str, rows: slice | IntArray = slice(None)) -> Array:
-        from evotrace.store._arrays import read_rows  # zarr takes 0.2 s to import
+    def source(self, run: int | None = None) -> StoredRun:
+        """One run as it stands now. The default is the newest; negative numbers count from it."""
+        number = -1 if run is None else run
+        if number < 0 and -number <= len(self.numbers):
+            number = self.numbers[number]
+        if self._is_one_run and number in self.numbers:
+            return StoredRun(self._location, number, "")
+        try:
+            return StoredRun(self._location, number, f"{number}/")
+        except StoreError:
+            if number in (numbers := self.numbers):
+                raise
+        if not numbers:
+            raise StoreError(f"{self.path} holds no runs yet.")
+        held = f"runs {numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else f"run {numbers[0]}"
+        raise StoreError(f"{self.path} has no run {run}: it holds {held}.")
 
-        return read_rows(self._location, self._prefix, name, self.specs[name], self.lengths, rows)
+    def sources(self) -> Iterator[tuple[int, StoredRun | StoreError]]:
+        """Each run's number with the run, or with what is wrong with it. No array is read."""
+        for number in self.numbers:
+            try:
+                yield number, self.source(number)
+            except StoreError as error:
+                yield number, error
+
+    def _list(self) -> list[int]:
+        if self._is_one_run:
+            return run_numbers([self.path.rstrip("/").rpartition("/")[2]]) or [0]
+        return run_numbers(self._location.names())

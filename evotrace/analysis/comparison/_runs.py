@@ -11,7 +11,6 @@ from evotrace.analysis._parallel import Failure, map_tasks
 from evotrace.analysis._sharing import store_name, without_folders
 from evotrace.errors import InputError, StoreError
 from evotrace.model import Run
-from evotrace.store._location import Location
 
 Result = TypeVar("Result")
 StorePath = str | os.PathLike[str]
@@ -86,16 +85,13 @@ def gather(runs: Runs, where: Mapping[str, object] | None = None) -> tuple[list[
 
 
 def _open_each(path: StorePath, failures: list[str]) -> list[Run]:
-    try:
-        return store.open_runs(path)
-    except StoreError:
-        numbers = store.list_runs(path)  # raises in turn if the store itself is at fault
-    runs, where = [], Location(path).path
-    for number in numbers:
-        try:
-            runs.append(store.open_run(path, number))
-        except StoreError as error:
-            failures.append(without_folders(f"Left out {_name(where, number)}. {error}", where))
+    runs, opened = [], store.Store(path)
+    for number, source in opened.sources():
+        if isinstance(source, StoreError):
+            failure = f"Left out {_name(opened.path, number)}. {source}"
+            failures.append(without_folders(failure, opened.path))
+        else:
+            runs.append(Run(source))
     return runs
 
 
