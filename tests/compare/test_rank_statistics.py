@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -94,4 +94,42 @@ def test_holm_worked_by_hand():
 def test_rare_outcomes_among_thousands_of_runs():
     a, b = np.arange(1000) < 9, np.arange(1000) < 1
     exact = stats.fisher_exact([[9, 991], [1, 999]]).pvalue
-    assert exact <= rank_sum_test(a, b) < 1.5 * exact
+    assert rank_sum_test(a, b) == pytest.approx(exact)
+
+
+def test_a_large_tie_leaves_the_test_exact():
+    """60 runs a side, of which 48 and 36 reach the optimum."""
+    rest = np.arange(1.0, 37)
+    a, b = np.r_[np.zeros(48), rest[1::3]], np.r_[np.zeros(36), np.delete(rest, np.s_[1::3])]
+    ranks = stats.rankdata(np.r_[a, b]) - 60.5
+    drawn = np.random.default_rng(0).permuted(np.tile(ranks, (100_000, 1)), axis=1)[:, :60]
+    expected = (np.abs(drawn.sum(axis=1)) >= abs(ranks[:60].sum())).mean()
+    assert rank_sum_test(a, b) == pytest.approx(expected, rel=0.06)
+
+
+def test_many_values_beside_a_large_tie_give_scipys_approximation():
+    rng = np.random.default_rng(0)
+    a, b = (np.maximum(rng.normal(mean, size=300), 0) for mean in (0, 0.2))
+    assert rank_sum_test(a, b) == pytest.approx(stats.mannwhitneyu(a, b).pvalue)
+
+
+def test_one_value_a_side_in_each_stratum_gives_the_sign_test():
+    offsets, strata = 100.0 * np.arange(12), (np.arange(12), np.arange(12))
+    a = offsets + np.r_[np.arange(1, 10), -1, -2, 0]
+    assert rank_sum_test(a, offsets, strata) == pytest.approx(stats.binomtest(9, 11).pvalue)
+    interval = stats.binomtest(9, 11).proportion_ci(method="wilson")
+    assert superiority(a[:11], offsets, strata=(range(11), range(12))) == pytest.approx(
+        (9 / 11, *interval)
+    )
+    assert shift(a, offsets, strata=strata) == (3.5, 0, 7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_p_value_with_strata_equals_a_count_of_all_splits(seed):
+    pooled = np.random.default_rng(seed).integers(4, size=(3, 5))
+    sizes, ranks = [1, 3, 4], stats.rankdata(pooled, axis=1) - 3
+    splits = [map(sum, combinations(row, size)) for row, size in zip(ranks, sizes, strict=True)]
+    is_ours = np.arange(5) < np.array(sizes)[:, None]
+    expected = np.mean([abs(sum(s)) >= abs(ranks[is_ours].sum()) for s in product(*splits)])
+    strata = np.nonzero(is_ours)[0], np.nonzero(~is_ours)[0]
+    assert rank_sum_test(pooled[is_ours], pooled[~is_ours], strata) == pytest.approx(expected)
