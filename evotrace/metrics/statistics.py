@@ -116,8 +116,8 @@ def _joint_null(
         sums = sign * null[0]
         least += int(sums.min())
         chances.append(np.bincount((sums - sums.min()) // step, null[1]))
-    chance = reduce(np.convolve, chances)
-    return least + step * np.arange(len(chance)), chance
+    chance = reduce(np.convolve, chances).astype(float)
+    return least + step * np.arange(len(chance), dtype=np.int64), chance
 
 
 @lru_cache(maxsize=256)

@@ -100,7 +100,8 @@ def are_too_few(
     """Whether even groups that do not overlap would fail the corrected test of these measures."""
     sizes = sorted(map(len, groups.values()))
     count = sum(_can_reject(a, b) for _, a, b in _pairs(groups, measures))
-    return sizes[-2] < 2 or statistics.smallest_p(*sizes[-2:]) * N_FAMILIES * max(count, 1) > level
+    least = statistics.smallest_p(sizes[-2], sizes[-1])
+    return sizes[-2] < 2 or least * N_FAMILIES * max(count, 1) > level
 
 
 def _pairs(
