@@ -80,7 +80,8 @@ class Genomes:
         if self.is_matrix:
             local = np.arange(ids.size).reshape(ids.shape)
             picked = self._read(ids.ravel())
-            return picked[(slice(None) if isinstance(rows, slice) else local, *within)]
+            is_in_order = isinstance(rows, slice) or (ids.ndim == 1 and not within)
+            return picked[(slice(None) if is_in_order else local, *within)]
         if within:
             raise InputError("These genomes differ in shape, so index them by id alone.")
         tokens = self.tokens()
@@ -121,6 +122,8 @@ class Genomes:
         return np.asarray(ids.astype(np.int64) % max(1, len(self)))
 
     def _read(self, ids: IntArray) -> Array:
+        if len(self._segments) == 1:
+            return self._source.read(self._segments[0], ids)
         rows = np.empty((len(ids), *self.shape[1:]), self.dtype)
         segment = np.searchsorted(self._starts, ids, side="right") - 1
         for k in np.unique(segment):

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.model import Array, FloatArray, IntArray, Run, Source, owners, row_hashes
+from evotrace.model import Array, FloatArray, IntArray, Run, owners, row_hashes
 from evotrace.model.tokens import parse_symbols
 from evotrace.recording._encode import Encoder
+from evotrace.store import StoredRun
 
 # DEAP divides by its weights when a fitness is read, which can change the last digits.
 _RELATIVE_ERROR = 1e-14
@@ -24,7 +25,7 @@ _MAX_ROWS_TRIED = 100_000
 class Replay:
     """Matches a resumed program's batches and populations with a stored run's."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: StoredRun) -> None:
         self.source, self.run = source, Run(source)
         self.symbols = parse_symbols(source.read("symbols"), source.read("symbols_end"))
         self._encoder = Encoder()

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from evotrace._interrupts import ignoring, pass_on
 from evotrace.errors import StoreError
 from evotrace.model import FloatArray
 from evotrace.recording._options import timestamp
 from evotrace.recording._replay import Replay
-from evotrace.store import RunWriter, is_being_written, list_runs, open_source
+from evotrace.store import RunWriter, Store, StoredRun, Writer, take_run
 
 if TYPE_CHECKING:
     from evotrace.recording._session import Session
@@ -25,9 +26,8 @@ def take_over(
 ) -> tuple[RunWriter, Replay] | None:
     """Find the stored run that a first batch continues, and become its writer."""
     newest = None
-    for number in _candidates(session, attributes, tables):
-        if (replay := _recovered(session, number)) is None:
-            continue
+    for source in _candidates(session, attributes, tables):
+        replay = Replay(source)
         if replay.run.tags == attributes["tags"]:  # a candidate may have more
             newest = newest or replay
         if replay.recognises(genomes, tables["fitness"], adopting):
@@ -46,16 +46,18 @@ def take_over(
 
 def _candidates(
     session: "Session", attributes: Mapping[str, Any], tables: Mapping[str, FloatArray]
-) -> Iterator[int]:
+) -> Iterator[StoredRun]:
     root, kind = session.options.root, attributes["provenance"]["source"]
     # An objective's name is among its tags. A framework's own tags may change with a restore.
     tags = attributes["tags"] if kind in OWN_SOURCES else session.options.tags
-    for number in reversed(list_runs(root)):
-        if number in session.run_numbers or is_being_written(root, number):
+    store, own = Store(root), set(session.run_numbers)
+    for number in reversed(store.numbers):
+        if number in own:
             continue
         try:
-            source = open_source(root, number)
-        except StoreError:
+            source = store.source(number)
+        except StoreError as error:
+            pass_on(error)
             continue
         shapes = {name: table.shape[1:] for name, table in tables.items()}
         stored = {
@@ -64,50 +66,33 @@ def _candidates(
             if name in source.specs
         }
         if (
-            tags.items() <= source.attributes["tags"].items()
+            source.writer is not Writer.ALIVE
+            and tags.items() <= source.attributes["tags"].items()
             and source.attributes["provenance"]["source"] == kind
             and source.lengths["parentage"]
             and shapes == stored
         ):
-            yield number
-
-
-def _recovered(session: "Session", number: int) -> Replay | None:
-    """The run with all that its journal held committed. None if it cannot be had."""
-    root = session.options.root
-    try:
-        source = open_source(root, number)
-        if source.attributes["status"] == "running":
-            writer = RunWriter.reopen(source)
-            writer.spill()
-            writer.commit()
-            writer.close(keep_journal=True)
-            source = open_source(root, number)
-    except BlockingIOError:
-        return None
-    except OSError as error:
-        session.warn(f"Run {number} cannot be resumed: {error}")
-        return None
-    return Replay(source)
+            yield source
 
 
 def _reopened(replay: Replay, attributes: Mapping[str, Any]) -> tuple[RunWriter, Replay] | None:
-    try:
-        writer = RunWriter.reopen(replay.source)
-    except OSError:
-        return None
-    before = writer.attributes["provenance"]
-    resumed = {
-        "time": timestamp(),
-        "individuals": len(replay.run),
-        "generations": replay.run.n_generations,
-        "status": replay.run.status,
-        "error": before["error"],
-    }
-    writer.attributes |= {
-        **attributes,
-        "tags": replay.run.tags | attributes["tags"],
-        "provenance": attributes["provenance"]
-        | {"started": before["started"], "resumed": [*before.get("resumed", ()), resumed]},
-    }
-    return writer, replay
+    def amend(stored: dict[str, Any]) -> None:
+        before = stored["provenance"]
+        resumed = {
+            "time": timestamp(),
+            "individuals": len(replay.run),
+            "generations": replay.run.n_generations,
+            "status": replay.run.status,
+            "error": before["error"],
+        }
+        stored |= {
+            **attributes,
+            "tags": replay.run.tags | attributes["tags"],
+            "provenance": attributes["provenance"]
+            | {"started": before["started"], "resumed": [*before.get("resumed", ()), resumed]},
+        }
+
+    with ignoring(OSError):
+        if (writer := take_run(replay.source, amend)) is not None:
+            return writer, replay
+    return None

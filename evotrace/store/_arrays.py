@@ -1,90 +1,133 @@
-"""Reading arrays through zarr, with damage reported by file name."""
+"""Reading rows of one array from its chunks, with damage reported by file name."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
-import google_crc32c
 import numpy as np
-import zarr
-from zarr.abc.buffer import Buffer, BufferPrototype
-from zarr.buffer import default_buffer_prototype
-from zarr.storage import MemoryStore, StorePath
 
+from evotrace._interrupts import pass_on
 from evotrace.errors import StoreError
 from evotrace.model import Array, ArraySpec, IntArray, Mark
-from evotrace.store._documents import (
-    array_document,
-    chunk_name,
-    chunk_rows,
-    looks_like_padding,
-    row_bytes,
-)
+from evotrace.store._chunks import chunk_name, chunk_rows, decode_chunk, row_bytes
 from evotrace.store._location import Location
 
 _UNCHECKED_BYTES = 64 << 20
-_MARKED = tuple(mark.array for mark in Mark)
-_NEVER_NEGATIVE = ("parentage", "parents", "members", "_end", "_id", "_code", *_MARKED)
+_CHUNKS_WITHOUT_THREADS = 8
+_LOCAL_THREADS, _REMOTE_THREADS = 4, 16
+_NEVER_NEGATIVE = ("parentage", "parents", "members", "_end", "_id", "_code", Mark.ADOPTED.array)
 
 
-def read_rows(
-    location: Location,
-    prefix: str,
-    name: str,
-    spec: ArraySpec,
-    lengths: Mapping[str, int],
-    rows: slice | IntArray,
-) -> Array:
-    """Read rows of one array."""
-    count = len(range(lengths[name])[rows] if isinstance(rows, slice) else rows)
-    if not count:
-        return np.empty((0, *spec.row_shape), spec.dtype)
-    if count * row_bytes(spec) > _UNCHECKED_BYTES:
-        # Never allocate on the word of the metadata alone.
-        for index in range(-(-lengths[name] // chunk_rows(spec))):
-            key = f"{prefix}{name}/{chunk_name(spec, index)}"
-            if not location.exists(key):
-                raise StoreError(f"{location.path}/{key} is missing.")
-    # The metadata is rebuilt from the checksummed table, so a store cannot name its own codecs.
-    document = array_document(name, spec, lengths)
-    array = zarr.Array.from_dict(StorePath(_CheckedChunks(location), prefix + name), document)
-    try:
-        values = np.asarray(array.oindex[rows])
-    except (RuntimeError, ValueError) as error:
-        raise StoreError(f"{location.path}/{prefix}{name} is damaged: {error}") from error
-    if _holds_padding(name, values):
-        raise StoreError(
-            f"{location.path}/{prefix}{name} is damaged: it has fewer rows than its run. If the "
-            "store was copied while it was being written, copy it again."
-        )
-    return values
+class StoredArray:
+    """An array's committed rows, followed by those that only the journal holds."""
+
+    def __init__(
+        self,
+        location: Location,
+        key: str,
+        spec: ArraySpec,
+        n_committed: int,
+        journalled: Array,
+        is_format_1: bool,
+    ) -> None:
+        self._location, self._key, self._spec = location, key, spec
+        self._n_committed, self._journalled = n_committed, journalled
+        self._is_format_1 = is_format_1
+        self._size = chunk_rows(spec)
+
+    def read(self, rows: slice | IntArray) -> Array:
+        """Beyond the result, this holds one chunk per thread in memory."""
+        length = self._n_committed + len(self._journalled)
+        if isinstance(rows, slice):
+            start, stop, step = rows.indices(length)
+            if step == 1:
+                return self._between(start, max(start, stop))
+            rows = np.arange(start, stop, step)
+        ids = np.asarray(rows, np.int64)
+        if len(ids) and not 0 <= ids.min() <= ids.max() < length:
+            raise IndexError(f"{self._key} has {length} rows; got {rows}.")
+        return self._at(ids)
+
+    def _between(self, start: int, stop: int) -> Array:
+        result = self._allocate(stop - start)
+        end = max(start, min(stop, self._n_committed))
+        if end < stop:
+            result[end - start :] = self._journalled[end - self._n_committed :][: stop - end]
+
+        def fill(first: int) -> None:
+            low, high = max(start, first), min(end, first + self._size)
+            part = result[low - start : high - start]
+            chunk = self._chunk(first // self._size, part if low == first else None)
+            if chunk is not part:
+                part[:] = chunk[low - first : high - first]
+
+        if start < end:
+            self._each(fill, range(start - start % self._size, end, self._size))
+        return result
+
+    def _at(self, ids: IntArray) -> Array:
+        result = self._allocate(len(ids))
+        chunks = np.where(ids < self._n_committed, ids // self._size, -1)
+        order = np.argsort(chunks, kind="stable")
+        ends = np.append(np.flatnonzero(np.diff(chunks[order])) + 1, len(ids))
+
+        def fill(group: int) -> None:
+            places = order[ends[group - 1] if group else 0 : ends[group]]
+            if (index := int(chunks[places[0]])) < 0:
+                result[places] = self._journalled[ids[places] - self._n_committed]
+            else:
+                result[places] = self._chunk(index)[ids[places] - index * self._size]
+
+        if len(ids):
+            self._each(fill, range(len(ends)))
+        return result
+
+    def _allocate(self, count: int) -> Array:
+        # Never allocate much on the word of the metadata alone.
+        if count * row_bytes(self._spec) > _UNCHECKED_BYTES and self._n_committed:
+            key = self._chunk_key((self._n_committed - 1) // self._size)
+            if not self._location.exists(key):
+                raise StoreError(f"{self._location.name(key)} is missing.")
+        return np.empty((count, *self._spec.row_shape), self._spec.dtype)
+
+    def _each(self, work: Callable[[int], None], items: Sequence[int]) -> None:
+        is_local = self._location.is_local
+        if len(items) <= (_CHUNKS_WITHOUT_THREADS if is_local else 1):
+            return _in_turn(work, items)
+        from concurrent.futures import ThreadPoolExecutor
+
+        count = _LOCAL_THREADS if is_local else _REMOTE_THREADS
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(partial(_in_turn, work), [items[k::count] for k in range(count)]))
+        return None
+
+    def _chunk_key(self, index: int) -> str:
+        return f"{self._key}/{chunk_name(self._spec, index)}"
+
+    def _chunk(self, index: int, into: Array | None = None) -> Array:
+        key = self._chunk_key(index)
+        if (content := self._location.read(key)) is None:
+            raise StoreError(f"{self._location.name(key)} is missing.")
+        try:
+            rows = decode_chunk(self._spec, content, into)
+        except (ValueError, IndexError, RuntimeError) as error:
+            pass_on(error)
+            raise StoreError(f"{self._location.name(key)} is damaged: {error}.") from error
+        count = min(self._size, self._n_committed - index * self._size)
+        if len(rows) < count or (self._is_format_1 and self._is_padding(rows[count - 1])):
+            raise StoreError(
+                f"{self._location.name(self._key)} is damaged: it has fewer rows than its run. "
+                "If the store was copied while it was being written, copy it again."
+            )
+        return rows
+
+    def _is_padding(self, row: Array) -> bool:
+        """Format 1's chunks do not count their rows, so only values that no row has can tell."""
+        first = np.ravel(row)[:1]
+        if self._key.endswith(_NEVER_NEGATIVE):
+            return bool(first[0] < 0)
+        return first.dtype == np.float64 and bool(first.view(np.int64)[0] == -1)
 
 
-def _holds_padding(name: str, values: Array) -> bool:
-    """A chunk from an earlier commit has a right checksum, but padding where the new rows are."""
-    return bool(values.min() < 0) if name.endswith(_NEVER_NEGATIVE) else looks_like_padding(values)
-
-
-class _CheckedChunks(MemoryStore):
-    """Serves chunks to zarr, which would read a missing one as its fill value."""
-
-    def __init__(self, location: Location) -> None:
-        super().__init__(read_only=True)
-        self._location = location
-
-    async def get(
-        self, key: str, prototype: BufferPrototype | None = None, byte_range: Any = None
-    ) -> Buffer:
-        return self.get_sync(key, prototype=prototype)
-
-    def get_sync(
-        self, key: str, *, prototype: BufferPrototype | None = None, byte_range: Any = None
-    ) -> Buffer:
-        content = self._location.read(key)
-        if content is None:
-            raise StoreError(f"{self._location.path}/{key} is missing.")
-        if len(content) <= 4 or google_crc32c.value(content[:-4]) != int.from_bytes(
-            content[-4:], "little"
-        ):
-            raise StoreError(f"{self._location.path}/{key} is damaged: its checksum is wrong.")
-        prototype = prototype or default_buffer_prototype()
-        return prototype.buffer.from_bytes(content)
+def _in_turn(work: Callable[[int], None], items: Sequence[int]) -> None:
+    for item in items:
+        work(item)

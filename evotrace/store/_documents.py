@@ -1,18 +1,18 @@
 """The store's JSON documents, written and checked. See docs/store-format.md."""
 
+import dataclasses
+import functools
 import json
-import math
 import re
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evotrace.errors import StoreError
 from evotrace.model import (
     REJECTS_UNSEEN,
-    Array,
     ArraySpec,
     Caveat,
     Objectives,
@@ -20,9 +20,9 @@ from evotrace.model import (
     Problem,
     segment_names,
 )
+from evotrace.store._chunks import chunk_rows, row_bytes, zstd_level
 
 FORMAT_VERSION = 2
-DOCUMENT = "zarr.json"
 MAX_ROW_BYTES = 1 << 30
 
 CORE_ARRAYS = {
@@ -50,48 +50,48 @@ _DIMENSIONS = {
     "born_end": ["generation"],
     "wall": ["generation"],
 }
-_OPTIONAL_ENTRIES: dict[str, type] = {
-    "settings": dict,
-    "unmarked_rows": int,
-    "extras": list,
-    "command": list,
-    "versions": dict,
+_OPTIONAL_ENTRIES: dict[str, Any] = {
+    "settings": {},
+    "unmarked_rows": 0,
+    "extras": [],
+    "command": [],
+    "versions": {},
 }
+_ENTRY_TYPES = {"tags": dict, "status": str} | {k: type(v) for k, v in _OPTIONAL_ENTRIES.items()}
+_PROBLEM_ENTRIES = {field.name for field in dataclasses.fields(Problem)}
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
-def row_bytes(spec: ArraySpec) -> int:
-    return np.dtype(spec.dtype).itemsize * math.prod(spec.row_shape)
+_CONSOLIDATED = b', "consolidated_metadata": '
+_encode = json.JSONEncoder(allow_nan=False).encode
+_encode_sorted = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
-def chunk_rows(spec: ArraySpec) -> int:
-    """Rows per chunk: about 1 MiB, which lets zstd see a child and its parents together."""
-    return max(1, min(1 << 16, (1 << 20) // row_bytes(spec)))
+class RunDocument(NamedTuple):
+    """What a run's document says."""
+
+    version: int
+    commit: int
+    attributes: dict[str, Any]
+    specs: dict[str, ArraySpec]
+    lengths: dict[str, int]
 
 
-def zstd_level(spec: ArraySpec) -> int:
-    """Floats compress only by their repeats, which the fast level finds in a third of the time."""
-    return -1 if spec.dtype.startswith("float") else 1
+def array_document(name: str, spec: ArraySpec, lengths: Mapping[str, int]) -> bytes:
+    is_all_genomes = name == "genome" and lengths[name] == lengths["parentage"]
+    before, after = _around_length(name, spec, is_all_genomes)
+    return b"%b%d%b" % (before, lengths[name], after)
 
 
-def looks_like_padding(rows: Array) -> bool:
-    """Whether a row begins with the float64 whose bits are all set. Some SIMD code gives it."""
-    firsts = rows.reshape(len(rows), -1)[:, :1]
-    return rows.dtype == np.float64 and bool((firsts.view(np.int64) == -1).any())
-
-
-def chunk_name(spec: ArraySpec, index: int) -> str:
-    return f"c.{index}" + ".0" * len(spec.row_shape)
-
-
-def array_document(name: str, spec: ArraySpec, lengths: Mapping[str, int]) -> dict[str, Any]:
+@functools.lru_cache(256)
+def _around_length(name: str, spec: ArraySpec, is_all_genomes: bool) -> list[bytes]:
     dimensions = [f"{name}_row", *(f"{name}_axis{k}" for k in range(len(spec.row_shape)))]
-    if name == "genome" and lengths[name] == lengths["parentage"]:
+    if is_all_genomes:
         dimensions[:2] = ["individual", "gene"]
-    return {
+    document = {
         "zarr_format": 3,
         "node_type": "array",
-        "shape": [lengths[name], *spec.row_shape],
+        "shape": ["?", *spec.row_shape],
         "data_type": spec.dtype,
         "chunk_grid": {
             "name": "regular",
@@ -107,89 +107,102 @@ def array_document(name: str, spec: ArraySpec, lengths: Mapping[str, int]) -> di
         "dimension_names": _DIMENSIONS.get(name, dimensions),
         "attributes": {},
     }
+    return encode(document).split(b'"?"')
 
 
-def store_document() -> bytes:
-    """The root's document. It is the same for all, so racing writers agree."""
-    return encode(_group({"evotrace": {"node": "store"}}))
-
-
-def run_document(attributes: Mapping[str, Any], arrays: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """The document whose replacement publishes a commit."""
-    ours = {
-        "node": "run",
-        "format_version": FORMAT_VERSION,
-        **attributes,
-        "arrays": [[name, array["data_type"], array["shape"]] for name, array in arrays.items()],
-    }
-    document = _group({"evotrace": ours, "evotrace_checksum": _checksum(ours)})
-    document["consolidated_metadata"] = {
-        "kind": "inline",
-        "must_understand": False,
-        "metadata": arrays,
-    }
-    return encode(document)
+def run_document(
+    commit: int,
+    attributes: Mapping[str, Any],
+    specs: Mapping[str, ArraySpec],
+    lengths: Mapping[str, int],
+    arrays: Mapping[str, bytes],
+) -> bytes:
+    """The document whose replacement publishes a commit. It holds the arrays' documents too."""
+    table = [[name, spec.dtype, [lengths[name], *spec.row_shape]] for name, spec in specs.items()]
+    ours = {"node": "run", "format_version": FORMAT_VERSION, "commit": commit}
+    ours |= {**attributes, "arrays": table}
+    signed = {"evotrace": ours, "evotrace_checksum": _checksum(ours)}
+    return b'%b%b{"kind": "inline", "must_understand": false, "metadata": {%b}}}' % (
+        encode({"zarr_format": 3, "node_type": "group", "attributes": signed})[:-1],
+        _CONSOLIDATED,
+        b", ".join([b'"%b": %b' % (name.encode(), array) for name, array in arrays.items()]),
+    )
 
 
 def encode(document: Any) -> bytes:
-    return json.dumps(document, allow_nan=False).encode()
+    return _encode(document).encode()
 
 
-def node_kind(raw: bytes) -> str | None:
-    """``"store"`` or ``"run"`` for a document of ours, and None for any other."""
-    try:
-        return str(json.loads(raw)["attributes"]["evotrace"]["node"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return None
+def parse_run(raw: bytes, file: str) -> RunDocument:
+    """Read a run's document. Damage raises whichever error of a wrong value it leads to."""
+    # The arrays' documents are most of the text, and are only for other readers.
+    head, found, _ = raw.rpartition(_CONSOLIDATED)
+    is_last = found and head.startswith(b'{"zarr_format": 3, "node_type": "group", "attributes"')
+    group = json.loads((head + b"}" if is_last else raw).decode())["attributes"]
+    attributes = dict(group["evotrace"])
+    if (version := attributes["format_version"]) > FORMAT_VERSION:
+        raise StoreError(
+            f"{file} has format {version}, and this evotrace reads up to format "
+            f"{FORMAT_VERSION}. Upgrade evotrace."
+        )
+    _expect(group["evotrace_checksum"] == _checksum(attributes), "its checksum is wrong")
+    specs, lengths = {}, {}
+    for name, dtype, (length, *row_shape) in attributes.pop("arrays"):
+        specs[name], lengths[name] = array_spec(name, dtype, *row_shape), length
+        if type(length) is not int or not 0 <= length < 1 << 48:
+            raise ValueError(f"{name} has an impossible shape")
+    del attributes["format_version"]
+    return RunDocument(version, int(attributes.pop("commit", 0)), attributes, specs, lengths)
 
 
-def parse_run(raw: bytes, file: str) -> tuple[dict[str, Any], dict[str, ArraySpec], dict[str, int]]:
-    """Check a run's document, and give its attributes, array specs and row counts."""
-    try:
-        group = json.loads(raw)["attributes"]
-        attributes = dict(group["evotrace"])
-        if attributes["format_version"] > FORMAT_VERSION:
-            raise StoreError(
-                f"{file} has format {attributes['format_version']}, and this evotrace reads up "
-                f"to format {FORMAT_VERSION}. Upgrade evotrace."
-            )
-        _expect(group["evotrace_checksum"] == _checksum(attributes), "its checksum is wrong")
-        specs, lengths = {}, {}
-        for name, dtype, (length, *row_shape) in attributes.pop("arrays"):
-            _expect(re.fullmatch(r"\w+", name) and _DTYPE.fullmatch(dtype), f"{name!r} is unknown")
-            specs[name], lengths[name] = ArraySpec(dtype, tuple(row_shape)), length
-            _expect(
-                all(type(size) is int and size > 0 for size in (length + 1, *row_shape))
-                and row_bytes(specs[name]) <= MAX_ROW_BYTES
-                and length < 1 << 48,
-                f"{name} has an impossible shape",
-            )
-        _expect(CORE_ARRAYS.keys() <= specs.keys(), "an array is missing")
-        segments = segment_names("genome", specs)
-        sizes = {"individual": sum(lengths[s if s in specs else f"{s}_end"] for s in segments)}
-        for name in _DIMENSIONS.keys() & specs.keys():
-            size = sizes.setdefault(_DIMENSIONS[name][0], lengths[name])
-            _expect(size == lengths[name], "its arrays disagree in length")
-        _expect(lengths.get("seconds", 0) <= sizes["individual"], "seconds is too long")
-        _expect(lengths.get("unseen", 0) <= sizes["generation"], "unseen is too long")
-        _check_entries(attributes)
-        problem = Problem.of(attributes)
-        if lengths["fitness"]:
-            Objectives.of(problem, *specs["fitness"].row_shape)
-        if attributes.pop("format_version") == 1:
-            attributes |= _said_by_format_1(attributes["provenance"], lengths)
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise StoreError(f"{file} is damaged: {error}.") from error
-    return attributes, specs, lengths
+@functools.lru_cache(1024, typed=True)
+def array_spec(name: str, dtype: str, *row_shape: int) -> ArraySpec:
+    """A stored array's type, if it is one that evotrace writes."""
+    _expect(re.fullmatch(r"\w+", name) and _DTYPE.fullmatch(dtype), f"{name!r} is unknown")
+    spec = ArraySpec(dtype, row_shape)
+    _expect(
+        all(type(size) is int and size > 0 for size in row_shape)
+        and row_bytes(spec) <= MAX_ROW_BYTES,
+        f"{name} has an impossible shape",
+    )
+    return spec
+
+
+def checked_attributes(
+    attributes: dict[str, Any],
+    specs: Mapping[str, ArraySpec],
+    lengths: Mapping[str, int],
+    version: int,
+) -> dict[str, Any]:
+    """Check that a run's parts fit each other, and give its attributes as format 2 has them."""
+    _expect(CORE_ARRAYS.keys() <= specs.keys(), "an array is missing")
+    segments = segment_names("genome", specs)
+    sizes = {"individual": sum([lengths[s if s in specs else f"{s}_end"] for s in segments])}
+    for name, (dimension, *_) in _DIMENSIONS.items():
+        if name in specs and sizes.setdefault(dimension, lengths[name]) != lengths[name]:
+            raise ValueError("its arrays disagree in length")
+    _expect(lengths.get("seconds", 0) <= sizes["individual"], "seconds is too long")
+    _expect(lengths.get("unseen", 0) <= sizes["generation"], "unseen is too long")
+    _check_entries(attributes)
+    declared = {name: attributes[name] for name in attributes.keys() & _PROBLEM_ENTRIES}
+    _check_problem(_encode_sorted(declared), specs["fitness"] if lengths["fitness"] else None)
+    if version == 1:
+        return attributes | _said_by_format_1(attributes["provenance"], lengths)
+    return attributes
+
+
+@functools.lru_cache(16)  # the runs of a store share a few problems
+def _check_problem(declared: str, fitness: ArraySpec | None) -> None:
+    problem = Problem.of(json.loads(declared))
+    if fitness is not None:
+        Objectives.of(problem, *fitness.row_shape)
 
 
 def _check_entries(attributes: Mapping[str, Any]) -> None:
-    kind: type
-    for key, kind in (("tags", dict), ("provenance", dict), ("status", str)):
-        _expect(isinstance(attributes[key], kind), f"its {key} entry is malformed")
-    entries = {**attributes["provenance"], **attributes}
-    for key, kind in _OPTIONAL_ENTRIES.items():
-        _expect(isinstance(entries.get(key, kind()), kind), f"its {key} entry is malformed")
+    entries = {**_OPTIONAL_ENTRIES, **attributes["provenance"], **attributes}
+    for key, kind in _ENTRY_TYPES.items():
+        if not isinstance(entries[key], kind):
+            raise ValueError(f"its {key} entry is malformed")
     for entry in attributes.get("caveats", ()):
         _expect(all(isinstance(text, str) for text in Caveat(*entry)), "a caveat is malformed")
     for entry in attributes.get("observations", ()):
@@ -210,9 +223,5 @@ def _expect(condition: object, complaint: str) -> None:
         raise ValueError(complaint)
 
 
-def _group(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-
-
 def _checksum(attributes: Mapping[str, Any]) -> int:
-    return zlib.crc32(json.dumps(attributes, sort_keys=True).encode())
+    return zlib.crc32(_encode_sorted(attributes).encode())

@@ -1,99 +1,173 @@
-"""The rows since the last commit, kept so that a resumed run has no gap.
+"""The rows since the last commit.
 
-A commit takes milliseconds, too long for every generation, so a checkpoint can be ahead of
-the last one. Appending to one file takes microseconds. The file's lock also tells others that
-the run's writer is alive.
+A commit takes milliseconds, too long for every generation. Appending to one file takes
+microseconds, and readers add what they find there to the last commit.
+
+Commits are numbered. The records that follow commit ``n`` go to the file for ``n % 2``, so
+that those before it stay whole for as long as it is being written. Overwriting a file is quicker
+than growing one, and old records show their age.
 """
 
-import contextlib
+import io
+import json
 import os
 import struct
-import sys
-import time
-import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
 
 import google_crc32c
 import numpy as np
 
 from evotrace.model import Array, ArraySpec
-from evotrace.store._folder import write_all
+from evotrace.store import _disk
+from evotrace.store._chunks import row_bytes
+from evotrace.store._documents import array_spec
 
-if sys.platform != "win32":
-    import fcntl
+JOURNALS = ".journal-0", ".journal-1"
+FORMAT_1_JOURNAL = ".journal"
 
-_NAME = ".journal"
 _FRAME = struct.Struct("<QI")  # size and checksum
-_open_journals: "weakref.WeakSet[Journal]" = weakref.WeakSet()
+# The commit that a record follows, the rows of all arrays before it, and the size of its changes.
+_HEAD = struct.Struct("<QQQ")
+_JOINED_BYTES = 16 << 20
 
 
 class Journal:
-    """The open, locked journal of one run."""
+    """The writing end."""
 
-    def __init__(self, run_folder: Path) -> None:
-        """Raises BlockingIOError if another writer has the run."""
-        self._path = run_folder / _NAME
-        self._path.touch()
-        self._file = self._path.open("r+b", buffering=0)
-        for _ in range(5):  # a reader that asks whether the run is alive holds the lock briefly
-            if _try_lock(self._file.fileno(), exclusive=True) is not False:
-                break
-            time.sleep(0.01)
-        else:
-            self._file.close()
-            raise BlockingIOError(f"{run_folder} is being written")
-        self._identity = os.fstat(self._file.fileno())
-        _open_journals.add(self)
+    def __init__(self) -> None:
+        self._descriptor: int | None = None
+        self._open_for: tuple[str, int] | None = None
+        self._position: int | None = None  # None after a write that did not finish
 
-    def append(
+    def is_open(self, folder: str, commit: int) -> bool:
+        return self._open_for == (folder, commit)
+
+    def open(self, folder: str, commit: int) -> None:
+        self.close()
+        flags = os.O_WRONLY | os.O_CREAT | _disk.BINARY
+        self._descriptor = os.open(f"{folder}/{JOURNALS[commit % 2]}", flags, 0o666)
+        self._open_for, self._position = (folder, commit), 0
+
+    def write(
         self,
-        specs: Mapping[str, ArraySpec],
-        before: Mapping[str, int],
-        after: Mapping[str, int],
-        batches: Sequence[Mapping[str, Array]],
+        offset: int,
+        n_rows_before: int,
+        changes: bytes,
+        sizes: Sequence[int],
+        parts: Sequence[Any],
+        n_bytes: int,
+    ) -> int:
+        """Write a record at an offset, and give the offset of the next.
+
+        Args:
+            offset: The end of the last whole record.
+            n_rows_before: The sum of the arrays' lengths before this record.
+            changes: JSON, with the attributes and the list of arrays if they have changed.
+            sizes: The new rows of each array.
+            parts: Those rows, array by array.
+            n_bytes: About how large they are.
+        """
+        descriptor, open_for = self._descriptor, self._open_for
+        assert descriptor is not None and open_for is not None
+        position, self._position = self._position, None
+        if position != offset:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+        head = _HEAD.pack(open_for[1], n_rows_before, len(changes))
+        head += changes + struct.pack(f"<{len(sizes)}Q", *sizes)
+        if n_bytes <= _JOINED_BYTES:
+            pieces: list[Any] = [frame(b"".join([head, *parts]))]
+        else:  # without a copy
+            arrays = [np.frombuffer(part, np.uint8) for part in (head, *parts)]
+            checksum = 0
+            for array in arrays:
+                checksum = google_crc32c.extend(checksum, array)
+            pieces = [_FRAME.pack(sum(map(len, arrays)), checksum), *[a.data for a in arrays]]
+        for piece in pieces:
+            _disk.write_all(descriptor, piece)
+            offset += len(piece)
+        self._position = offset
+        return offset
+
+    def sync(self) -> None:
+        if self._descriptor is not None:
+            os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        descriptor, self._descriptor, self._open_for = self._descriptor, None, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+class JournalledRows:
+    """The reading end: a run's last commit, brought up to date record by record.
+
+    Attributes:
+        attributes: The run's attributes after the records so far.
+        specs: Its arrays.
+        lengths: Their lengths.
+    """
+
+    def __init__(
+        self, attributes: dict[str, Any], specs: dict[str, ArraySpec], lengths: dict[str, int]
     ) -> None:
-        """Add the batches that took the arrays from the lengths before to those after."""
-        sizes = [after.get(name, 0) - before.get(name, 0) for name in specs]
-        head = struct.pack(f"<{len(sizes) + 1}Q", sum(before.values()), *sizes)
-        parts: list[Any] = [rows[name] for name in specs for rows in batches if name in rows]
-        write_all(self._file.fileno(), frame(b"".join([head, *parts])))
+        self.attributes, self.specs, self.lengths = dict(attributes), specs, dict(lengths)
+        self._widths = list(map(row_bytes, specs.values()))
+        self._n_rows = sum(lengths.values())
+        # For each array, each record's bytes with where its rows lie in them.
+        self._parts: dict[str, list[tuple[bytes, int, int]]] = {}
 
-    def batches(self, specs: Mapping[str, ArraySpec]) -> Iterator[tuple[int, dict[str, Array]]]:
-        """Each whole record: the sum of the arrays' lengths before it, and its rows."""
-        for body, _ in frames(self._path.read_bytes()):
-            first_row, *sizes = struct.unpack_from(f"<{len(specs) + 1}Q", body)
-            offset, rows = 8 * (len(specs) + 1), {}
-            if len(body) != offset + sum(
-                size * np.empty(spec.row_shape, spec.dtype).nbytes
-                for spec, size in zip(specs.values(), sizes, strict=True)
-            ):
-                return  # left from before a commit that added an array
-            for (name, spec), size in zip(specs.items(), sizes, strict=True):
-                rows[name] = np.ndarray((size, *spec.row_shape), spec.dtype, body, offset)
-                offset += rows[name].nbytes
-            yield first_row, rows
+    def add(self, file: IO[bytes], commit: int) -> None:
+        """Take in the records that follow a commit, as far as they are whole and leave no gap."""
+        for body in _frames_in(file):
+            follows, n_rows_before, n_changes = _HEAD.unpack_from(body)
+            if (follows, n_rows_before) != (commit, self._n_rows):
+                return
+            if n_changes:
+                self._change(json.loads(body[_HEAD.size : _HEAD.size + n_changes]))
+            if not self._add_rows(body, _HEAD.size + n_changes):
+                raise ValueError("a record of its journal has the wrong size")
 
-    def check_in_place(self) -> None:
-        """Once a store is deleted or moved, a new run may take this one's path."""
-        if not os.path.samestat(self._identity, self._path.stat()):
-            raise OSError(f"{self._path.parent} has been replaced by another run")
+    def add_format_1(self, file: IO[bytes]) -> None:
+        """Its records name no commit and no arrays, so older ones show only by their place."""
+        for body in _frames_in(file):
+            if int.from_bytes(body[:8], "little") == self._n_rows and not self._add_rows(body, 8):
+                return
 
-    def rewind(self) -> None:
-        """Start over. Overwriting is quicker than growing, and old records show their age."""
-        self._file.seek(0)
+    def rows(self, name: str) -> Array:
+        spec, parts = self.specs[name], self._parts.get(name, [])
+        if len(parts) != 1:
+            joined = b"".join([memoryview(body)[start:stop] for body, start, stop in parts])
+            self._parts[name] = parts = [(joined, 0, len(joined))]
+        body, start, stop = parts[0]
+        return np.frombuffer(memoryview(body)[start:stop], spec.dtype).reshape(-1, *spec.row_shape)
 
-    def release(self) -> None:
-        self._file.close()
+    def _change(self, changes: dict[str, Any]) -> None:
+        if arrays := changes.pop("arrays", None):
+            specs = {name: array_spec(name, dtype, *shape) for name, dtype, shape in arrays}
+            if not self.specs.items() <= specs.items():
+                raise ValueError("its journal changes an array")
+            self.specs, self._widths = specs, list(map(row_bytes, specs.values()))
+            self.lengths = dict.fromkeys(specs, 0) | self.lengths
+        merged = self.attributes | changes
+        self.attributes = {name: value for name, value in merged.items() if value is not None}
 
-    def remove(self) -> None:
-        with contextlib.suppress(OSError):
-            try:
-                self.check_in_place()
-            finally:
-                self.release()
-            self._path.unlink()
+    def _add_rows(self, body: bytes, offset: int) -> bool:
+        count = len(self._widths)
+        if len(body) < offset + 8 * count:
+            return False
+        sizes = struct.unpack_from(f"<{count}Q", body, offset)
+        offset += 8 * count
+        spans = [size * width for size, width in zip(sizes, self._widths, strict=True)]
+        if len(body) != offset + sum(spans):
+            return False
+        for name, size, span in zip(self.specs, sizes, spans, strict=True):
+            if size:
+                self._parts.setdefault(name, []).append((body, offset, offset + span))
+                self.lengths[name] += size
+                offset += span
+        self._n_rows += sum(sizes)
+        return True
 
 
 def frame(body: bytes) -> bytes:
@@ -103,45 +177,15 @@ def frame(body: bytes) -> bytes:
 
 def frames(raw: bytes) -> Iterator[tuple[bytes, int]]:
     """The leading whole records of a file of frames, each with the space that it takes."""
-    offset = 0
-    while offset + _FRAME.size <= len(raw):
-        size, checksum = _FRAME.unpack_from(raw, offset)
-        offset += _FRAME.size + size
-        body = raw[offset - size : offset]
-        if not size or len(body) < size or google_crc32c.value(body) != checksum:
+    return ((body, _FRAME.size + len(body)) for body in _frames_in(io.BytesIO(raw)))
+
+
+def _frames_in(file: IO[bytes]) -> Iterator[bytes]:
+    left = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    while len(head := file.read(_FRAME.size)) == _FRAME.size:
+        size, checksum = _FRAME.unpack(head)
+        left -= _FRAME.size + size
+        if not size or left < 0 or google_crc32c.value(body := file.read(size)) != checksum:
             return
-        yield body, _FRAME.size + size
-
-
-def is_being_written(store: str | os.PathLike[str], number: int) -> bool | None:
-    """Whether a run's writer is alive; None where the file system cannot say."""
-    folder = Path(store).expanduser() / str(number)
-    try:
-        # The store may have been given as the run's own folder.
-        with ((folder if folder.is_dir() else folder.parent) / _NAME).open("rb") as file:
-            is_free = _try_lock(file.fileno(), exclusive=False)
-    except OSError:
-        return None
-    return None if is_free is None else not is_free
-
-
-def _try_lock(descriptor: int, exclusive: bool) -> bool | None:
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            try:
-                mode = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
-                fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-            return True
-    return None
-
-
-def _release_inherited() -> None:
-    # An orphaned pool worker would otherwise make a killed run look alive.
-    for journal in _open_journals:
-        journal.release()
-
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_release_inherited)
+        yield body

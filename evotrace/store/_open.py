@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from evotrace.errors import StoreError
 from evotrace.model import Run
-from evotrace.store._documents import DOCUMENT, node_kind
-from evotrace.store._folder import run_numbers
+from evotrace.store._folder import DOCUMENT, node_kind, run_numbers
 from evotrace.store._location import Location
 from evotrace.store._stored_run import StoredRun
 
@@ -98,5 +97,5 @@ class Store:
 
     def _list(self) -> list[int]:
         if self._is_one_run:
-            return run_numbers([self.path.rstrip("/").rpartition("/")[2]]) or [0]
-        return run_numbers(self._location.names())
+            return run_numbers([self.path.partition("?")[0].rstrip("/").rpartition("/")[2]]) or [0]
+        return self._location.run_numbers()

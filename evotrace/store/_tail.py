@@ -4,12 +4,13 @@ import time
 from collections.abc import Mapping
 
 from evotrace.model import Array
-from evotrace.store._documents import row_bytes
+from evotrace.store._chunks import row_bytes
+from evotrace.store._liveness import SILENT_SECONDS, Writer
 from evotrace.store._open import Store
-from evotrace.store._stored_run import StoredRun, Writer
+from evotrace.store._stored_run import StoredRun
 
-# How long to wait for a writer that may be alive, with and without a view of its signs of life.
-_SILENT_SECONDS, _UNCHANGED_SECONDS = 60, 600
+# How long to wait for new rows where the writer's signs of life cannot be seen, as over the web.
+_UNCHANGED_SECONDS = 600
 
 
 class Tail:
@@ -62,7 +63,7 @@ class Tail:
             if source.silence is None:
                 is_over = self.unchanged_seconds > _UNCHANGED_SECONDS
             else:
-                is_over = source.silence > _SILENT_SECONDS
+                is_over = source.silence > SILENT_SECONDS
             if is_over:
                 return "no sign of its writer"
         return str(source.attributes["status"])

@@ -1,87 +1,94 @@
-"""Appending to a run's arrays and committing them crash-safely."""
+"""Appending to a run's arrays, so that neither a kill nor an error can leave them untrue."""
 
-import shutil
-import time
+import pickle
+import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import google_crc32c
-import numpy as np
-from numcodecs import zstd
+from evotrace._interrupts import ignoring
+from evotrace.model import Array, ArraySpec
+from evotrace.store import _disk
+from evotrace.store._claim import Claim
+from evotrace.store._documents import CORE_ARRAYS, encode
+from evotrace.store._journal import FORMAT_1_JOURNAL, JOURNALS, Journal
+from evotrace.store._run_folder import Commit, RunFolder
+from evotrace.store._stored_run import StoredRun
 
-from evotrace.model import Array, ArraySpec, Source
-from evotrace.store._documents import (
-    CORE_ARRAYS,
-    DOCUMENT,
-    array_document,
-    chunk_name,
-    chunk_rows,
-    encode,
-    looks_like_padding,
-    run_document,
-    zstd_level,
-)
-from evotrace.store._folder import find_run, publish_run, replace_file, staging_name
-from evotrace.store._journal import Journal
 
-_ARRAY_DOCUMENT_SECONDS = 2.0
+class _Secured(NamedTuple):
+    """How far the journal has come since the last prepared commit."""
+
+    attributes: Mapping[str, Any]
+    specs: Mapping[str, ArraySpec]
+    lengths: Mapping[str, int]
+    n_batches: int = 0
+    n_bytes: int = 0
+    offset: int = 0
 
 
 class RunWriter:
     """The one writer of a run.
 
-    State changes in single assignments, so a failed write or a Ctrl-C at any point leaves it
-    consistent, and the next commit simply does the work again.
+    ``append`` queues rows, ``secure`` puts them in the journal, ``prepare_commit`` sets them
+    aside, and ``commit`` writes those to the arrays. Any thread may call ``commit`` at any time.
+    The other calls must not overlap.
+
+    State changes in single assignments, so a failed write or an interruption at any point leaves
+    it consistent, and the next call simply does the work again.
 
     Attributes:
-        attributes: The run's metadata, written with each commit.
+        attributes: The run's metadata. Changes reach the disk as rows do.
         specs: Every array. Add to it before appending rows to a new one.
-        folder: The run's folder, from its first commit on.
         lengths: Rows so far in each array that has any, pending ones included.
+        pending_bytes: The memory that rows take until a commit is prepared.
+        is_hidden: While it is set, a new run is written where readers do not see it.
     """
 
     def __init__(self, root: Path, attributes: dict[str, Any]) -> None:
         self.attributes = attributes
         self.specs: dict[str, ArraySpec] = dict(CORE_ARRAYS)
-        self.folder: Path | None = None
         self.lengths: dict[str, int] = {}
         self.pending_bytes = 0
-        self._root = root
+        self.is_hidden = False
+        self._files = RunFolder(str(root))
+        self._journal = Journal()
+        self._lock = threading.RLock()  # guards the files
         self._kept: dict[str, int] = {}
-        self._committed: dict[str, int] = {}
-        self._tails: dict[str, Array] = {}  # rows of each array's unfinished chunk
-        self._documents: dict[str, dict[str, Any]] = {}
         self._pending: list[Mapping[str, Array]] = []
-        self._journal: Journal | None = None
-        # How many pending batches the journal holds, and the arrays' lengths after them.
-        self._journalled: tuple[int, dict[str, int] | None] = 0, None
-        self._documents_due = time.monotonic() + _ARRAY_DOCUMENT_SECONDS
+        self._prepared = Commit(0, {}, {}, {}, [])
+        self._secured = _Secured({}, {}, {})
+        self._has_gap = False  # whether the journal lacks part of the prepared commit
 
     @classmethod
-    def reopen(cls, source: Source) -> "RunWriter":
-        """Take over a stored run, with the rows that only its journal holds pending.
-
-        Raises:
-            BlockingIOError: Its writer is alive.
-        """
-        writer = cls(Path(source.path), dict(source.attributes))
-        writer.folder = writer._root / str(source.number)
-        writer._journal = Journal(writer.folder)
-        writer.specs = dict(source.specs)
-        writer.lengths = writer._kept = writer._committed = dict(source.lengths)
-        writer._journalled = 0, writer.lengths
-        for name, length in source.lengths.items():
-            start = length - length % chunk_rows(source.specs[name])
-            writer._tails[name] = source.read(name, slice(start, length))
-        for first_row, rows in writer._journal.batches(writer.specs):
-            if first_row == sum(writer.lengths.values()):
-                writer.append(rows)
+    def continuing(cls, claim: Claim, source: StoredRun) -> "RunWriter":
+        """Carry on a stored run, with the rows that only its journal holds pending."""
+        writer = cls(Path(source.path), _copy(source.attributes))
+        writer._files.continue_from(claim, source)
+        committed = source.document.lengths
+        writer.specs, writer.lengths = dict(source.specs), dict(committed)
+        # The old writer may have begun the journal that follows the next commit.
+        writer._files.last_commit = source.document.commit + 1
+        writer._prepared = Commit(writer._files.last_commit, {}, {}, {}, [])
+        writer.append(
+            {name: source.read(name, slice(committed.get(name, 0), None)) for name in source.specs}
+        )
         return writer
 
     @property
-    def has_uncommitted_rows(self) -> bool:
-        return sum(self._kept.values()) != sum(self._committed.values())
+    def folder(self) -> Path | None:
+        """The run's folder, from its first rows on."""
+        claim = self._files.claim
+        return Path(claim.folder) if claim is not None and self._files.is_published else None
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether there is anything for another commit."""
+        return bool(self._pending) or self.attributes != self._prepared.attributes
+
+    @property
+    def has_prepared_commit(self) -> bool:
+        return self._prepared.number != self._files.last_commit
 
     def append(self, rows: Mapping[str, Array], keep: bool = True) -> None:
         """Queue rows for several arrays at once. They must be contiguous, and ours to keep.
@@ -97,115 +104,131 @@ class RunWriter:
             self._kept, self.pending_bytes = lengths, size
             self._pending.append(rows)
 
-    def secure(self) -> bool:
-        """Put the pending rows in the journal. False if only a commit can secure them."""
-        start, before = self._journalled
-        if self._journal is None or before is None or len(self.specs) != len(self._committed):
-            return False
-        self._journal.append(self.specs, before, self._kept, self._pending[start:])
-        self._journalled = len(self._pending), self._kept
-        return True
-
-    def spill(self, durable: bool = False) -> dict[str, Array]:
-        """Write the chunks that the pending rows fill, and give those rows. Publish nothing."""
-        if self.folder is None:
-            self._create()
-        elif self._journal is not None:
-            self._journal.check_in_place()
-        for name in self.specs.keys() - self._documents.keys():
-            Path(f"{self.folder}/{name}").mkdir(exist_ok=True)
-        parts: dict[str, list[Array]] = {}
-        for batch in self._pending:
-            for name, values in batch.items():
-                parts.setdefault(name, []).append(values)
-        tails, fresh = dict(self._tails), {}
-        for name, batches in parts.items():
-            tail = tails.get(name, batches[0][:0])
-            rows = np.concatenate([tail, *batches])
-            size = chunk_rows(self.specs[name])
-            first, n_full = (self._kept[name] - len(rows)) // size, len(rows) // size
-            for k in range(n_full):
-                self._write_chunk(name, first + k, rows[k * size : (k + 1) * size], durable)
-            fresh[name] = rows[len(tail) :]
-            tails[name] = rows[n_full * size :].copy() if n_full else rows
-        # Rows that leave memory without passing the journal can only be secured by a commit.
-        start, before = self._journalled
-        journalled = 0, before if start == len(self._pending) else None
-        self._tails, self._pending, self._journalled, self.pending_bytes = tails, [], journalled, 0
-        return fresh
-
-    def commit(self, durable: bool = False) -> None:
-        """Publish the attributes and the rows, which must have been spilled.
-
-        Args:
-            durable: Also wait for the disk, so that the commit survives a power cut.
-        """
-        lengths = {name: self._kept.get(name, 0) for name in self.specs}
-        for name, tail in self._tails.items():
-            if len(tail) and lengths[name] != self._committed.get(name):
-                index = lengths[name] // chunk_rows(self.specs[name])
-                self._write_chunk(name, index, tail, durable)
-        documents = self._describe(lengths)
-        self._write_documents(self.folder, documents, only_new=True)
-        replace_file(f"{self.folder}/{DOCUMENT}", run_document(self.attributes, documents), durable)
-        self._committed, self._journalled = lengths, (0, lengths)
-        if self._journal is not None:
-            self._journal.rewind()
-        # Replacing a file costs up to a millisecond, and few readers open an array on its own.
-        if self.attributes["status"] != "running" or time.monotonic() >= self._documents_due:
-            self._write_documents(self.folder, documents)
-            self._documents_due = time.monotonic() + _ARRAY_DOCUMENT_SECONDS
-
-    def close(self, keep_journal: bool = False) -> None:
-        """Let go of the run. Only a journal with nothing uncommitted is removed."""
-        if self._journal is not None:
-            is_needed = keep_journal or self.has_uncommitted_rows
-            self._journal.release() if is_needed else self._journal.remove()
-        self._journal, self._tails = None, {}
-
-    def _create(self) -> None:
-        staged = self._root / staging_name()
-        documents = self._describe(dict.fromkeys(self.specs, 0))
-        staged.mkdir()
-        identity = staged.stat()
+    def secure(self, durable: bool = False) -> None:
+        """Make all rows and attributes so far survive a kill, and with ``durable`` a power cut."""
+        files, journal = self._files, self._journal
+        if not files.is_published or (self._has_gap and self.has_prepared_commit):
+            self.commit()
+            if self.is_hidden:
+                return
+        done, specs, lengths = self._secured, self.specs, self._kept
+        batches = self._pending[done.n_batches :]
+        attributes, changes = done.attributes, b""
+        if self.attributes != attributes or specs != done.specs:
+            attributes, specs = _copy(self.attributes), specs.copy()
+            changes = _changes(done, attributes, specs)
+        elif not batches:
+            return
+        claim, commit = files.claim, self._prepared.number
+        assert claim is not None
         try:
-            for name in documents:
-                (staged / name).mkdir()
-            self._write_documents(staged, documents)
-            empty = self.attributes | {"status": "running"}
-            (staged / DOCUMENT).write_bytes(run_document(empty, documents))
-            self.folder = publish_run(self._root, staged)
-        except BaseException:
-            self._documents = {}
-            if not staged.exists():  # Ctrl-C came just after the rename, so the run is ours
-                self.folder = find_run(self._root, identity)
-            shutil.rmtree(staged, ignore_errors=True)
-            raise
-        self._journal = Journal(self.folder)
+            if not journal.is_open(claim.folder, commit):
+                if not claim.is_held:
+                    claim = self._ensure_folder(self.attributes, specs)
+                journal.open(claim.folder, commit)
+            before = done.lengths
+            offset = journal.write(
+                done.offset,
+                sum(before.values()),
+                changes,
+                [lengths.get(name, 0) - before.get(name, 0) for name in specs],
+                [rows[name] for name in specs for rows in batches if name in rows],
+                self.pending_bytes - done.n_bytes,
+            )
+            self._secured = _Secured(
+                attributes,
+                specs if changes else done.specs,
+                lengths,
+                len(self._pending),
+                self.pending_bytes,
+                offset,
+            )
+            if durable:
+                journal.sync()
+        finally:
+            if not claim.keeps_descriptors:
+                journal.close()
 
-    def _describe(self, lengths: Mapping[str, int]) -> dict[str, dict[str, Any]]:
-        return {name: array_document(name, spec, lengths) for name, spec in self.specs.items()}
+    def prepare_commit(self, durable: bool = False) -> None:
+        """Set aside the rows and attributes as they are now. The last commit must be written."""
+        assert not self.has_prepared_commit
+        attributes, specs, done = _copy(self.attributes), self.specs.copy(), self._secured
+        has_gap = (done.attributes, done.specs, done.lengths) != (attributes, specs, self._kept)
+        number = self._prepared.number + 1
+        commit = Commit(number, attributes, specs, self._kept, self._pending, durable)
+        secured = _Secured(attributes, specs, self._kept)
+        self._secured, self._pending, self.pending_bytes = secured, [], 0
+        self._has_gap, self._prepared = has_gap, commit
 
-    def _write_documents(
-        self, folder: Path | None, documents: Mapping[str, dict[str, Any]], only_new: bool = False
-    ) -> None:
-        for name, document in documents.items():
-            written = self._documents.get(name)
-            if written is None or (written != document and not only_new):
-                replace_file(f"{folder}/{name}/{DOCUMENT}", encode(document))
-                self._documents[name] = document
+    def commit(self) -> None:
+        """Write the prepared commit, or wait for the thread that is writing it."""
+        with self._lock:
+            commit = self._prepared
+            if commit.number != self._files.last_commit:
+                self._ensure_folder(commit.attributes, commit.specs)
+                self._files.write(commit)
+                commit.batches.clear()
+            elif not self._files.is_published and not self.is_hidden:
+                self._start()
 
-    def _write_chunk(self, name: str, index: int, rows: Array, durable: bool) -> None:
-        spec = self.specs[name]
-        if looks_like_padding(rows):
-            rows = np.where(np.isnan(rows), np.nan, rows)
-        chunk = rows
-        if len(rows) < chunk_rows(spec):
-            chunk = np.empty((chunk_rows(spec), *spec.row_shape), spec.dtype)
-            chunk[: len(rows)] = rows
-            # All bits set is the fill value: -1, or a NaN that no stored row begins with.
-            chunk[len(rows) :].view(np.uint8).fill(0xFF if chunk.dtype.kind in "if" else 0)
-        chunk = chunk.astype(chunk.dtype.newbyteorder("<"), copy=False)
-        packed = zstd.compress(chunk, zstd_level(spec))
-        content = packed + google_crc32c.value(packed).to_bytes(4, "little")
-        replace_file(f"{self.folder}/{name}/{chunk_name(spec, index)}", content, durable)
+    def forget_old_journals(self) -> None:
+        """After the first commit of a run that was taken over, shut its old writer out."""
+        for name in (*JOURNALS, FORMAT_1_JOURNAL):
+            _disk.remove(f"{self.folder}/{name}")
+
+    def close(self) -> None:
+        """Let go of the run. The journal and the claim stay unless its end is committed."""
+        with self._lock:
+            claim = self._files.claim
+            with ignoring(OSError):
+                self._journal.close()
+            if claim is None:
+                return
+            is_running = self.attributes["status"] == "running"
+            is_complete = not (is_running or self.has_changed or self.has_prepared_commit)
+            if not self._files.is_published:
+                claim.let_go()
+                _disk.remove_tree(claim.folder)
+            elif not (is_complete and claim.is_held):
+                claim.let_go()
+            else:
+                for name in JOURNALS:
+                    _disk.remove(f"{claim.folder}/{name}")
+                claim.remove()
+            self._files.forget_rows()
+
+    def _start(self) -> None:
+        """Publish a run of which no commit may have been written yet."""
+        if self._files.claim is None:
+            attributes, specs = _copy(self.attributes | {"status": "running"}), self.specs.copy()
+            self._secured = _Secured(attributes, specs, {})
+        self._ensure_folder(self._secured.attributes, self._secured.specs)
+
+    def _ensure_folder(
+        self, attributes: Mapping[str, Any], specs: Mapping[str, ArraySpec]
+    ) -> Claim:
+        files = self._files
+        with self._lock:
+            if files.claim is None:
+                files.create(attributes, specs)
+            elif files.is_published:
+                files.check_claim(attributes, specs)
+            if not (files.is_published or self.is_hidden):
+                files.publish()
+        assert files.claim is not None
+        return files.claim
+
+
+def _copy(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """The quickest deep copy. It never leaves memory."""
+    return dict(pickle.loads(pickle.dumps(attributes)))
+
+
+def _changes(
+    done: _Secured, attributes: Mapping[str, Any], specs: Mapping[str, ArraySpec]
+) -> bytes:
+    changes = dict.fromkeys(done.attributes.keys() - attributes.keys())
+    changes |= {
+        key: value for key, value in attributes.items() if done.attributes.get(key) != value
+    }
+    return encode(changes | {"arrays": [[name, *spec] for name, spec in specs.items()]})

@@ -11,8 +11,7 @@ import numpy as np
 from evotrace.model import Tokens
 from evotrace.recording import Parentage, Recorder, Session
 from evotrace.recording._encode import Encoder
-from evotrace.store._folder import write_all
-from evotrace.store._journal import frame, frames
+from evotrace.store import frame, frames, write_all
 
 _BATCH = 2048
 

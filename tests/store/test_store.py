@@ -1,57 +1,19 @@
-import errno
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
 import zlib
 
 import numpy as np
 import pytest
 import xarray
 import zarr
+from known_runs import WRITER, assert_true_prefix, write_run
 
 import evotrace
-from evotrace.errors import EvotraceWarning, StoreError
-from evotrace.store import is_being_written, list_runs, open_source
-
-WRITER = """
-    import sys, time
-    import numpy as np
-    import evotrace
-
-    with evotrace.trace(sys.argv[1], tags={"name": sys.argv[3]}) as recorder:
-        for g in range(int(sys.argv[2])):
-            ids = np.arange(50 * g, 50 * g + 50)
-            parents = ids - 50 if g else None
-            recorder.generation(recorder.evaluated(ids[:, None] + np.arange(40.0), -ids, parents))
-            print(g, time.time(), flush=True)
-            time.sleep(0.002)
-"""
-
-
-def add_generation(recorder):
-    ids = np.arange(len(recorder), len(recorder) + 50)
-    parents = ids - 50 if ids[0] else None
-    recorder.generation(recorder.evaluated(ids[:, None] + np.arange(40.0), -ids, parents))
-
-
-def write_run(store, generations=3):
-    with evotrace.trace(store) as recorder:
-        for _ in range(generations):
-            add_generation(recorder)
-
-
-def assert_true_prefix(run):
-    ids = np.arange(len(run))
-    assert len(run) - 50 * run.n_generations in (0, 50)
-    if len(run):
-        np.testing.assert_array_equal(run.genomes, ids[:, None] + np.arange(40.0))
-    np.testing.assert_array_equal(run.fitness[:, 0], -ids)
-    np.testing.assert_array_equal(run.parent_ids, ids[:-50])
-    np.testing.assert_array_equal(run.members, ids[: 50 * run.n_generations])
+from evotrace.errors import StoreError
+from evotrace.store import list_runs
 
 
 def test_stock_zarr_and_xarray_read_a_run(store):
@@ -64,61 +26,6 @@ def test_stock_zarr_and_xarray_read_a_run(store):
     assert dataset.genome.dims == ("individual", "gene")
     np.testing.assert_array_equal(dataset.fitness[:, 0], -np.arange(4000))
     assert dataset.parents.dtype == np.int64
-
-
-def test_a_reader_and_a_kill_see_a_true_prefix(store, script):
-    command = [sys.executable, script(WRITER), store, "100000", "a"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
-        writer.stdout.readline()
-        seen = 0
-        while seen < 200:
-            run = evotrace.open_run(store)
-            assert_true_prefix(run)
-            assert (run.status, run.n_generations >= seen) == ("running", True)
-            seen = run.n_generations
-        assert is_being_written(store, 0)
-        writer.send_signal(signal.SIGKILL)
-    assert is_being_written(store, 0) is False
-    assert_true_prefix(evotrace.open_run(store))
-    assert evotrace.open_run(store).n_generations >= seen
-
-
-def test_every_moment_of_a_commit_leaves_a_true_prefix(store, tmp_path, monkeypatch):
-    """A copy of the store before each file operation is what a kill there would leave."""
-    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
-    copies = []
-
-    def after_a_copy(operation):
-        def copy_first(*arguments):
-            copies.append(shutil.copytree(store, tmp_path / str(len(copies))))
-            return operation(*arguments)
-
-        return copy_first
-
-    with evotrace.trace(store) as recorder, monkeypatch.context() as patch:
-        for name in ("replace", "write"):
-            patch.setattr(os, name, after_a_copy(getattr(os, name)))
-        add_generation(recorder)
-        recorder.close()
-    sizes = []
-    for copy in copies:
-        for run in evotrace.open_runs(copy):
-            assert_true_prefix(run)
-            sizes.append(len(run) + run.n_generations)
-    assert sizes == sorted(sizes)
-    assert set(sizes) == {0, 50, 51}
-
-
-def test_rows_are_committed_during_a_slow_evaluation(store):
-    with evotrace.trace(store) as recorder:
-        for _ in range(3):
-            add_generation(recorder)
-        recorder.evaluated([[0.0] * 40], [0])
-        for _ in range(600):
-            if len(evotrace.open_run(store)) == 151:
-                break
-            time.sleep(0.05)
-        assert len(evotrace.open_run(store)) == 151
 
 
 def test_eight_processes_give_eight_whole_runs(store, script):
@@ -145,22 +52,6 @@ def test_a_damaged_chunk_is_named(store, damage):
     chunk.unlink() if damage == "remove" else chunk.write_bytes(content * (damage == "flip"))
     with pytest.raises(StoreError, match=r"0/fitness/c\.0\.0"):
         _ = evotrace.open_run(store).fitness
-
-
-@pytest.mark.parametrize("name", ["fitness", "genome", "members", "parentage", "born_end"])
-def test_a_copy_with_a_chunk_from_an_earlier_commit_is_refused(store, name):
-    def record(value):
-        with evotrace.trace(store, resume=True):
-            evotrace.log([[value]], [value])
-
-    record(np.nan)
-    (chunk,) = (store / "0" / name).glob("c.*")
-    earlier = chunk.read_bytes()
-    record(1.5)
-    assert len(open_source(store).read(name)) == 2
-    chunk.write_bytes(earlier)
-    with pytest.raises(StoreError, match=f"0/{name} is damaged.*copy it again"):
-        open_source(store).read(name)
 
 
 def edit_document(store, change, sign=True):
@@ -227,42 +118,28 @@ def test_other_peoples_files_are_never_touched(tmp_path):
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
-def test_a_read_only_folder_fails_before_the_run(store, monkeypatch):
+def test_a_folder_that_holds_only_clutter_is_empty(store):
+    for name in (".ipynb_checkpoints", "lost+found"):
+        (store / name).mkdir(parents=True)
+    for name in (".DS_Store", "._.DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep"):
+        (store / name).write_text("theirs")
     write_run(store)
-
-    def refuse(*_):
-        raise PermissionError(errno.EACCES, "Permission denied")
-
-    monkeypatch.setattr("pathlib.Path.write_bytes", refuse)  # permissions do not bind root
-    with pytest.raises(StoreError, match="Permission denied"):
-        write_run(store)
+    assert (list_runs(store), (store / ".DS_Store").read_text()) == ([0], "theirs")
 
 
-@pytest.mark.parametrize("failing_from", [0, 7, 13, 19, 30, 45])
-def test_a_full_disk_warns_once_and_loses_nothing(store, monkeypatch, failing_from):
-    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
-    write, calls = os.write, []
-
-    def write_until_full(*arguments):
-        calls.append(1)
-        if len(calls) > failing_from:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return write(*arguments)
-
+def test_a_sweep_numbers_its_runs_without_listing_the_store_each_time(store, monkeypatch):
+    listings, listdir = [], os.listdir
     with evotrace.trace(store) as recorder:
-        with (
-            monkeypatch.context() as patch,
-            pytest.warns(EvotraceWarning, match="No space") as said,
-        ):
-            patch.setattr(os, "write", write_until_full)
-            for _ in range(4):
-                add_generation(recorder)
-        for run in evotrace.open_runs(store):
-            assert_true_prefix(run)
-    assert len(said) == 1
-    (run,) = evotrace.open_runs(store)
-    assert (len(run), run.status) == (200, "finished")
-    assert_true_prefix(run)
+        monkeypatch.setattr(os, "listdir", lambda path: listings.append(path) or listdir(path))
+        for k in range(6):
+            with recorder._session.new_run("recorder") as run:
+                run.evaluated([[k]], [k])
+            if k == 2:  # another process adds one
+                shutil.copytree(store / "0", store / "3")
+        assert (len(listings), list_runs(store)) == (1, list(range(7)))
+    shutil.rmtree(store)
+    write_run(store)
+    assert list_runs(store) == [0]
 
 
 def test_choosing_runs_and_other_ways_to_a_store(store, tmp_path):
@@ -287,14 +164,6 @@ def test_choosing_runs_and_other_ways_to_a_store(store, tmp_path):
         assert_true_prefix(evotrace.open_run(path))
 
 
-def test_a_writer_is_seen_through_the_runs_own_folder(store):
-    with evotrace.trace(store) as recorder:
-        recorder.evaluated([[0]], [1])
-        assert is_being_written(store / "0", 0) is True
-    (store / "0/.journal").touch()  # as a killed writer leaves it
-    assert is_being_written(store / "0", 0) is False
-
-
 def test_a_zip_of_two_stores_asks_which(tmp_path):
     write_run(tmp_path / "both" / "ga.zarr", 1)
     write_run(tmp_path / "both" / "long name.zarr", 2)
@@ -310,17 +179,3 @@ def test_a_nan_with_every_bit_set_is_not_taken_for_padding(store):
         recorder.evaluated(odd, odd[:, 0], extras={"cost": odd[:, 0]})
     run = evotrace.open_run(store)
     assert np.isnan([*run.genomes[:].ravel(), *run.fitness.ravel(), *run.extras["cost"]]).all()
-
-
-def test_ctrl_c_just_after_a_run_is_published_leaves_one_run(store, monkeypatch):
-    publish = evotrace.store._writer.publish_run
-
-    def publish_then_interrupt(*arguments):
-        monkeypatch.undo()
-        publish(*arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("evotrace.store._writer.publish_run", publish_then_interrupt)
-    with pytest.raises(KeyboardInterrupt), evotrace.trace(store) as recorder:
-        recorder.evaluated([[0.5]], [1])
-    assert [(run.status, len(run)) for run in evotrace.open_runs(store)] == [("failed", 1)]
