@@ -1,8 +1,7 @@
 """The names and codes that the recorder and the reader share. See docs/store-format.md."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import IntEnum, IntFlag
-from itertools import count, takewhile
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -76,10 +75,12 @@ def segment_name(series: str, index: int) -> str:
     return f"{series}_{index}" if index else series
 
 
-def segment_names(series: str, specs: Mapping[str, ArraySpec]) -> Iterator[str]:
+def segment_names(series: str, specs: Mapping[str, ArraySpec]) -> list[str]:
     """The series' segments in row order. A segment of tokens has ``<name>_end`` for its rows."""
-    names = (segment_name(series, index) for index in count())
-    return takewhile(lambda name: name in specs or f"{name}_end" in specs, names)
+    names: list[str] = []
+    while (name := segment_name(series, len(names))) in specs or f"{name}_end" in specs:
+        names.append(name)
+    return names
 
 
 def span(ends: IntArray, index: int) -> slice:
