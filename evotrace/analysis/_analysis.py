@@ -15,8 +15,9 @@ from evotrace.errors import InputError
 from evotrace.model import FloatArray, Run
 
 if TYPE_CHECKING:
+    from evotrace.analysis._ancestry import Ancestry
     from evotrace.analysis._maps import Map
-    from evotrace.analysis._operators import Accounts, Ancestry
+    from evotrace.analysis._operators import Accounts
     from evotrace.analysis.findings import Finding
     from evotrace.features import Features
 
@@ -145,16 +146,12 @@ class Analysis(Measures):
     @cached_property
     def findings(self) -> "list[Finding]":
         """What went wrong or is worth knowing, each with evidence and advice."""
-        from evotrace.analysis.findings import diagnose
-
-        return diagnose(self)
+        return self.diagnosis.findings
 
     @cached_property
     def verdict(self) -> str:
         """The run in a few sentences."""
-        from evotrace.analysis.findings import verdict
-
-        return verdict(self)
+        return self.diagnosis.verdict
 
     @cached_property
     def operators(self) -> "Accounts":
@@ -166,7 +163,7 @@ class Analysis(Measures):
     @cached_property
     def ancestry(self) -> "Ancestry":
         """Where the best individual and the last population came from."""
-        from evotrace.analysis._operators import ancestry
+        from evotrace.analysis._ancestry import ancestry
 
         return ancestry(self)
 

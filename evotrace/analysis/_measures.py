@@ -1,12 +1,14 @@
 """A run's measures in its own space, each computed on first use."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from evotrace import metrics
-from evotrace.model import FloatArray, IntArray, Run
+from evotrace.analysis.findings import Diagnosis
+from evotrace.model import BoolArray, FloatArray, IntArray, Run
 
 
 class Measures:
@@ -32,6 +34,11 @@ class Measures:
     ) -> None:
         self.run = run.completed()
         self.seed, self.distance, self.threshold, self.exact = seed, distance, threshold, exact
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        """The findings, with what could not be checked and whether the fitness is noisy."""
+        return Diagnosis(self.run)
 
     @cached_property
     def points(self) -> "metrics.Points":
@@ -86,22 +93,24 @@ class Measures:
         return metrics.rate_interval(self.exploration_rate, self.novelty, self.run.born)
 
     @cached_property
+    def repeat_rate(self) -> FloatArray:
+        """The share of each generation's births whose genome had been seen before."""
+        births = np.diff(self.run.born_end, prepend=0)
+        repeats = np.bincount(self.run.born[~self._is_new], minlength=len(births))
+        return repeats / np.where(births > 0, births, np.nan)
+
+    @cached_property
     def exploration_index(self) -> FloatArray:
-        """Each generation's median novelty over random search's: 1 is random, 0 no movement."""
-        return self._as_index(self.median_novelty[:, None])[:, 0]
+        """How far each generation's new genomes went: 1 is random search, 0 is no new genome.
+
+        It is their median novelty over random search's. ``repeat_rate`` counts the others.
+        """
+        return self._as_index(metrics.median_novelty)[:, 0]
 
     @cached_property
     def exploration_index_interval(self) -> FloatArray | None:
         """``(generations, 2)`` 95% interval of a sampled index; None when it is exact."""
-        if self.novelty_sample is None:
-            return None
-        interval = metrics.median_interval(
-            self.novelty,
-            self.run.born,
-            n_generations=self.run.n_generations,
-            discrete=self.points.metric.discrete,
-        )
-        return self._as_index(interval)
+        return None if self.novelty_sample is None else self._as_index(metrics.median_interval)
 
     @property
     def diversity(self) -> FloatArray:
@@ -115,7 +124,7 @@ class Measures:
 
     @cached_property
     def best_fitness(self) -> FloatArray:
-        """The fitness of each population's best member; its score with several objectives."""
+        """The fitness of each population's best member; its score in a Pareto run."""
         return self._fitness[self.run.trajectory]
 
     @cached_property
@@ -167,7 +176,11 @@ class Measures:
         if (np.diff(run.born_end) == 0).any():
             rate_notes.append("A generation with no births has no rate.")
         best_notes = []
-        if run.objectives.count > 1:
+        if self.diagnosis.is_noisy:
+            best_notes.append("The fitness is noisy, so each best value is partly luck.")
+        if run.objectives.lexicographic:
+            best_notes.append("It is the first objective. The others only break its ties.")
+        elif run.objectives.count > 1:
             best_notes.append(
                 "The best is the feasible individual with the lowest score: the mean of its "
                 "objectives, each scaled from 0 (best) to 1 (worst) over the run's front."
@@ -185,9 +198,18 @@ class Measures:
         }
         return {name: " ".join(dict.fromkeys(text)) for name, text in sentences.items() if text}
 
-    def _as_index(self, medians: FloatArray) -> FloatArray:
-        has_births = np.diff(self.run.born_end, prepend=0) > 0
-        medians = np.where(has_births[:, None], medians, 0)  # Without births nothing moved.
+    @cached_property
+    def _is_new(self) -> BoolArray:
+        return np.asarray(self.run.first_seen == np.arange(len(self.run)))
+
+    def _as_index(self, statistic: Callable[..., FloatArray]) -> FloatArray:
+        count = self.run.n_generations
+        # Another genome can be at distance 0 too, as a reversed tour is.
+        moved = self._is_new & (self.novelty != 0)
+        born, discrete = self.run.born[moved], self.points.metric.discrete
+        medians = statistic(self.novelty[moved], born, n_generations=count, discrete=discrete)
+        has_moved = np.bincount(born, minlength=count)[:, None] > 0
+        medians = np.where(has_moved, medians.reshape(count, -1), 0)
         return metrics.exploration_index(medians, self._reference.novelty[:, None])
 
     def _generation_notes(self) -> list[str]:
@@ -213,7 +235,7 @@ class Measures:
 
     @cached_property
     def _fitness(self) -> FloatArray:
-        return self.run.fitness[:, 0] if self.run.objectives.count == 1 else self.run.score
+        return self.run.score if self.run.objectives.is_pareto else self.run.fitness[:, 0]
 
     @cached_property
     def _reference(self) -> "metrics.Reference":

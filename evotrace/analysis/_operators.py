@@ -1,4 +1,4 @@
-"""What each operator produced, and where the winner came from."""
+"""What each operator produced."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace.analysis._summary import strict_json
-from evotrace.metrics import lineage
-from evotrace.metrics.operators import beats_parents, copies_a_parent
-from evotrace.model import FloatArray, IntArray, Parentage, Run, owners
+from evotrace.metrics.operators import beats_parents, comparable, copies_a_parent
+from evotrace.model import FloatArray, IntArray, Mark, Run
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis
@@ -33,13 +32,15 @@ MEANINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    """The evaluated children of one operator, or of one chain such as "mate + mutate".
+    """The children that one operator had a part in, or those of a chain like "mate + mutate".
 
     Attributes:
-        name: The operators, in the order applied.
+        name: The operator, or the chain's operators in the order applied.
         uses: How many children it made.
         shares: For each key of ``MEANINGS``, the share of those children; NaN if unknown.
-        ancestry: Its share of the winner's ancestors, founders apart; NaN if unknown.
+        added: How much it raised the share that improved, next to children that the same other
+            operators made without it in the same period. NaN if there were none, and for a chain.
+        ancestry: The share of the winner's ancestors that it had a part in, founders apart.
         uses_over_time: Children made in each period.
         shares_over_time: ``shares`` for each period; NaN where it made none.
     """
@@ -47,6 +48,7 @@ class Operator:
     name: str
     uses: int
     shares: dict[str, float]
+    added: float
     ancestry: float
     uses_over_time: IntArray = field(repr=False)
     shares_over_time: dict[str, FloatArray] = field(repr=False)
@@ -57,6 +59,7 @@ class Operator:
             "name": self.name,
             "uses": self.uses,
             **{key: strict_json(share) for key, share in self.shares.items()},
+            "added": strict_json(self.added),
             "ancestry": strict_json(self.ancestry),
             "over_time": {
                 "uses": self.uses_over_time.tolist(),
@@ -71,72 +74,29 @@ class Accounts:
 
     Attributes:
         rows: One per operator, the most used first.
+        chains: The same for each sequence of operators that made a child.
         periods: The first generation of each period, then the number of generations.
         reason: Why there are no rows, or why some shares are unknown.
         caveat: A sentence to show with the figures.
     """
 
     rows: tuple[Operator, ...]
+    chains: tuple[Operator, ...] = field(repr=False)
     periods: IntArray = field(repr=False)
     reason: str | None = None
     caveat: str = CAVEAT
 
     def __getitem__(self, name: str) -> Operator:
-        return {row.name: row for row in self.rows}[name]
+        return {row.name: row for row in self.chains + self.rows}[name]
 
     def to_dict(self) -> dict[str, Any]:
         """The same as strict JSON."""
         return {
             "rows": [row.to_dict() for row in self.rows],
+            "chains": [row.to_dict() for row in self.chains],
             "periods": self.periods.tolist(),
             "reason": self.reason,
             "caveat": self.caveat,
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Ancestry:
-    """Where the winner came from. What needs parents is None or empty without them.
-
-    Attributes:
-        winner: The id of the best individual; None if no fitness is a number.
-        born: The generation in which it was born.
-        ancestors: Its id and its ancestors' ids. With several objectives, the whole front's.
-        line: The ids from a founder down to the winner, by way of each one's best parent.
-        founders: How many individuals began a lineage.
-        winner_founders: How many of them are among ``ancestors``.
-        founders_over_time: For each generation, the founders born by then whose line is
-            still present in that population or a later one.
-        reason: Why something is missing, or is only a lower bound.
-    """
-
-    winner: int | None
-    born: int | None
-    ancestors: IntArray = field(repr=False)
-    line: IntArray = field(repr=False)
-    founders: int | None
-    winner_founders: int | None
-    founders_over_time: IntArray = field(repr=False)
-    reason: str | None = None
-
-    @property
-    def surviving_founders(self) -> int | None:
-        """How many founders are in the last population, or have a descendant there."""
-        return int(self.founders_over_time[-1]) if len(self.founders_over_time) else None
-
-    def to_dict(self) -> dict[str, Any]:
-        """The counts, as strict JSON."""
-        known = len(self.line) > 0
-        return {
-            "winner": self.winner,
-            "born": self.born,
-            "n_ancestors": len(self.ancestors) if known else None,
-            "depth": len(self.line) - 1 if known else None,
-            "founders": self.founders,
-            "winner_founders": self.winner_founders,
-            "surviving_founders": self.surviving_founders,
-            "founders_over_time": self.founders_over_time.tolist(),
-            "reason": self.reason,
         }
 
 
@@ -149,7 +109,7 @@ def account(analysis: Analysis) -> Accounts:
     named = np.array([bool(chain) for chain in run.operator_chains], bool)[run.operator_codes]
     ids = np.flatnonzero((has_parents | named) & ~run.adopted)
     if not len(ids):
-        return Accounts((), periods, "The run recorded neither operators nor parents.")
+        return Accounts((), (), periods, "The run recorded neither operators nor parents.")
 
     codes, row_of = np.unique(run.operator_codes[ids], return_inverse=True)
     cells = row_of * n_periods + np.searchsorted(periods, run.born[ids], side="right") - 1
@@ -164,52 +124,63 @@ def account(analysis: Analysis) -> Accounts:
         for key, (happened, known) in _outcomes(run, has_parents).items()
     }
     credit = tally(_mask(run, analysis.ancestry.ancestors) & has_parents).sum(axis=1)
-    rows = tuple(
-        Operator(
-            name=" + ".join(run.operator_chains[codes[row]]) or UNNAMED,
-            uses=int(uses[row].sum()),
-            shares={k: float(_ratio(a[row].sum(), b[row].sum())) for k, (a, b) in counts.items()},
-            ancestry=float(_ratio(credit[row], credit.sum())),
-            uses_over_time=uses[row],
-            shares_over_time={k: _ratio(a[row], b[row]) for k, (a, b) in counts.items()},
+    chains = [run.operator_chains[code] or (UNNAMED,) for code in codes]
+
+    def row(name: str, which: list[int], added: float) -> Operator:
+        sums = {key: (a[which].sum(axis=0), b[which].sum(axis=0)) for key, (a, b) in counts.items()}
+        return Operator(
+            name=name,
+            uses=int(uses[which].sum()),
+            shares={key: float(_ratio(a.sum(), b.sum())) for key, (a, b) in sums.items()},
+            added=added,
+            ancestry=float(_ratio(credit[which].sum(), credit.sum())),
+            uses_over_time=uses[which].sum(axis=0),
+            shares_over_time={key: _ratio(a, b) for key, (a, b) in sums.items()},
         )
-        for row in np.argsort(-uses.sum(axis=1), kind="stable")
-    )
-    reason = None if has_parents.any() else "The run recorded no parents to compare children with."
-    return Accounts(rows, periods, reason)
+
+    holders: dict[str, list[int]] = {}
+    for k, chain in enumerate(chains):
+        for name in dict.fromkeys(chain):
+            holders.setdefault(name, []).append(k)
+    comparisons = _Comparisons(chains, *counts["improved"])
+    rows = [row(name, which, comparisons.added(name, which)) for name, which in holders.items()]
+    by_chain = [row(" + ".join(chain), [k], np.nan) for k, chain in enumerate(chains)]
+    reason = None
+    if not has_parents.any():
+        reason = "The run recorded no parents to compare children with."
+    elif always := [f'"{row.name}"' for row in rows if np.isnan(row.added) and row.name != UNNAMED]:
+        reason = f"What {', '.join(always[:5])}{' …' * (len(always) > 5)} added cannot be told: "
+        reason += "no child was made in the same way without it."
+    return Accounts(_by_use(rows), _by_use(by_chain), periods, reason)
 
 
-def ancestry(analysis: Analysis) -> Ancestry:
-    """Find the winner's ancestors, and follow the founders' lines through the run."""
-    run = analysis.run
-    nobody = np.empty(0, np.int64)
-    if np.isnan(run.score).all():
-        reason = "No fitness is a number, so there is no winner."
-        return Ancestry(None, None, nobody, nobody, None, None, nobody, reason)
-    winner = int(run.best())
-    born = int(run.born[winner])
-    if not len(run.parent_ids):
-        reason = "The run recorded no parents."
-        return Ancestry(winner, born, nobody, nobody, None, None, nobody, reason)
+class _Comparisons:
+    """Chains that differ by one operator, and how their children did in each period."""
 
-    family = run.parent_ids, run.parents_end
-    winners = np.append(analysis.front, winner) if run.objectives.count > 1 else [winner]
-    ancestors = lineage.ancestors(*family, winners)
-    parentless = np.diff(run.parents_end, prepend=0) == 0
-    is_founder = parentless & ((run.parentage == Parentage.FOUNDER) | (run.born == 0))
-    gaps = np.count_nonzero((parentless & ~is_founder) | (run.parentage == Parentage.PARTIAL))
-    return Ancestry(
-        winner=winner,
-        born=born,
-        ancestors=ancestors,
-        line=lineage.line_of_descent(*family, run.rank, winner),
-        founders=int(is_founder.sum()),
-        winner_founders=int(is_founder[ancestors].sum()),
-        founders_over_time=_founders_over_time(run, np.flatnonzero(is_founder)),
-        reason=f"Parents are missing for {gaps:,} individuals, so the counts are lower bounds."
-        if gaps
-        else None,
-    )
+    def __init__(self, chains: list[tuple[str, ...]], wins: IntArray, tries: IntArray) -> None:
+        self._sets, self._wins, self._tries = list(map(frozenset, chains)), wins, tries
+        self._with_set: dict[frozenset[str], list[int]] = {}
+        for k, operators in enumerate(self._sets):
+            self._with_set.setdefault(operators, []).append(k)
+
+    def added(self, operator: str, chains: list[int]) -> float:
+        """The mean difference over the children that can be compared."""
+        gained, compared = 0.0, 0
+        for k in chains if operator != UNNAMED else ():
+            others = self._sets[k] - {operator}
+            twins = self._with_set.get(others, [])
+            # Without any operator a child is a copy, which never improves.
+            without = np.zeros(self._wins.shape[1])
+            if others:
+                without = _ratio(self._wins[twins].sum(axis=0), self._tries[twins].sum(axis=0))
+            known = ~np.isnan(without)
+            gained += (self._wins[k] - without * self._tries[k])[known].sum()
+            compared += self._tries[k][known].sum()
+        return float(_ratio(gained, compared))
+
+
+def _by_use(rows: list[Operator]) -> tuple[Operator, ...]:
+    return tuple(sorted(rows, key=lambda row: -row.uses))
 
 
 def _outcomes(
@@ -218,27 +189,16 @@ def _outcomes(
     """For each key of ``MEANINGS``: to whom it happened, and for whom the run can tell."""
     family = run.parent_ids, run.parents_end
     repeats = run.first_seen != np.arange(len(run))
+    is_scored = ~run.marked(Mark.STALE | Mark.SKIPPED)
     # The last generation had no chance to breed, and an unfinished one none to survive.
     could_breed = (run.born < run.n_generations - 1) & has_parents.any()
     return {
         "unchanged": (copies_a_parent(*family, run.first_seen), has_parents),
         "repeats": (repeats, np.ones(len(run), bool)),
-        "improved": (beats_parents(*family, run.costs, run.violation), has_parents),
+        "improved": (beats_parents(*family, *comparable(run)), has_parents & is_scored),
         "survived": (_mask(run, run.members), run.born < run.n_recorded_generations),
         "bred": (_mask(run, run.parent_ids), could_breed),
     }
-
-
-def _founders_over_time(run: Run, founders: IntArray) -> IntArray:
-    generations = run.n_generations
-    last_present = np.full(len(run), -1)
-    np.maximum.at(last_present, run.members, owners(run.members_end))
-    ends = lineage.highest_among_descendants(run.parent_ids, run.parents_end, last_present)
-    starts = run.born[founders]
-    stops = np.maximum(ends[founders] + 1, starts)
-    change = np.bincount(starts, minlength=generations + 1)
-    change -= np.bincount(stops, minlength=generations + 1)
-    return np.cumsum(change[:generations])
 
 
 def _mask(run: Run, ids: IntArray) -> NDArray[np.bool_]:

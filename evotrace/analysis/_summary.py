@@ -24,6 +24,7 @@ _SERIES = (
     "exploration_rate_interval",
     "exploration_index",
     "exploration_index_interval",
+    "repeat_rate",
     "diversity",
     "intrinsic_dimension",
 )

@@ -68,10 +68,13 @@ def print_analysis(analysis: "Analysis") -> None:
     console.print(pairs(run.summary() | _measures(analysis)))
     if rows := analysis.operators.rows[:_MAX_OPERATORS]:
         shares = ("unchanged", "repeats", "improved", "survived")
-        accounts = table("operator", *(f"{name}>" for name in ("uses", *shares, "ancestry")))
+        accounts = table(
+            "operator", *(f"{name}>" for name in ("uses", *shares, "ancestry", "added"))
+        )
         for row in rows:
             cells = [*(row.shares[name] for name in shares), row.ancestry]
-            accounts.add_row(visible(row.name), f"{row.uses:,}", *map(percent, cells))
+            added = "–" if math.isnan(row.added) else f"{row.added:+.1%}"
+            accounts.add_row(visible(row.name), f"{row.uses:,}", *map(percent, cells), added)
         console.print()
         console.print(accounts)
         console.print("These shares describe the run; they do not prove cause.", style="dim")
@@ -87,8 +90,9 @@ def _measures(analysis: "Analysis") -> dict[str, str]:
     five = {name: analysis.features.get(name) for name in ("fdc", "disp", "evo", "pc", "ent")}
     features = ", ".join(_named(five))
     index = _first_to_last(analysis.exploration_index.tolist())
+    repeats = " → ".join(map(percent, analysis.repeat_rate[[0, -1]]))
     return {
-        "exploration": index and f"index {index} (1 is random search, 0 is no movement)",
+        "exploration": index and f"index {index} (1 is random search), repeats {repeats}",
         "diversity": _first_to_last(analysis.diversity.tolist()),
         "map": ", ".join([chart.method, *_named(distortion)]),
         "landscape": features and f"{features} (of the algorithm and the problem together)",

@@ -30,7 +30,7 @@ class Reference:
     """Uniform random search in a run's space.
 
     Attributes:
-        novelty: Its median novelty after each number of evaluations; NaN where it has none.
+        novelty: Its new genomes' median novelty after each number of evaluations, or NaN.
         notes: What was assumed about the space, and why any value is missing.
     """
 
@@ -63,12 +63,11 @@ def random_search_novelty(points: Points, evaluations: IntArray) -> Reference:
                     "space, so there is nothing left to compare with."
                 )
                 break
-            together = np.zeros(len(closest), np.int64)
-            median = median_novelty(
-                closest, together, n_generations=1, discrete=points.metric.discrete
-            )
+            new = closest[closest > 0]
+            together = np.zeros(len(new), np.int64)
+            median = median_novelty(new, together, n_generations=1, discrete=points.metric.discrete)
             sizes.append(size)
-            medians.append(max(median[0], np.finfo(float).tiny))
+            medians.append(median[0])
             if size >= evaluations.max():
                 break
     except Exception as error:

@@ -6,7 +6,14 @@ Everyone's parents lie end to end in ``parent_ids``, and those of individual ``i
 
 import numpy as np
 
-from evotrace.model import BoolArray, FloatArray, IntArray, owners
+from evotrace.model import BoolArray, FloatArray, IntArray, Run, owners
+
+
+def comparable(run: Run) -> tuple[FloatArray, FloatArray]:
+    """A run's costs and violation, such that dominance follows the run's own order."""
+    if not run.objectives.lexicographic:
+        return run.costs, run.violation
+    return np.where(np.isnan(run.score), np.nan, run.rank)[:, None], run.violation
 
 
 def copies_a_parent(parent_ids: IntArray, parents_end: IntArray, genome_ids: IntArray) -> BoolArray:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from evotrace import views
 from evotrace._markup import Html, join, tag
-from evotrace._text import counted, number, percent, visible
+from evotrace._text import counted, number, percent
 from evotrace.analysis import MEANINGS, shared_provenance, store_name
 from evotrace.model import Run
 from evotrace.report._html import card, chart, grid, note, section, swatch, table, tiles
 from evotrace.report._viewer import front_panel
-from evotrace.views import MISSING, map_label, operator_colours
+from evotrace.views import account_colours, map_label
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis, Map
@@ -48,17 +48,18 @@ def operators(analysis: "Analysis") -> Html:
     accounts = analysis.operators
     if not accounts.rows:
         return section("Operators and ancestry", accounts.reason or "")
-    colours = operator_colours(analysis.run)
+    colours = account_colours(analysis.run, [row.name for row in accounts.rows])
     rows = [
         (
-            join(swatch(colours.get(visible(row.name), MISSING)), row.name),
+            join(swatch(colours[row.name]), row.name),
             f"{row.uses:,}",
             *(_share(row.shares[key]) for key in MEANINGS),
+            "–" if math.isnan(row.added) else f"{row.added:+.1%}",
             _share(row.ancestry),
         )
         for row in accounts.rows[:_MOST_OPERATORS]
     ]
-    head = ["Operator", "Children", *map(str.capitalize, MEANINGS), "Ancestry"]
+    head = ["Operator", "Children", *map(str.capitalize, MEANINGS), "Added", "Ancestry"]
     meanings = "; ".join(f"{text} ({key})" for key, text in MEANINGS.items())
     hidden = len(accounts.rows) - len(rows)
     remarks = [f"{hidden:,} more are in analysis.json." if hidden else "", accounts.reason or ""]
@@ -69,7 +70,8 @@ def operators(analysis: "Analysis") -> Html:
             table(head, rows),
             note(
                 f"Shares of each operator's children that {meanings}. "
-                "Ancestry is the operator's share of the winner's ancestors."
+                "Added is how many more improved than of those made in the same way without it. "
+                "Ancestry is the share of the winner's ancestors that it had a part in."
             ),
             note(" ".join([_descent(analysis), *remarks]).strip()),
         ),

@@ -78,6 +78,7 @@ def _result(analysis: "Analysis") -> tuple[str, str, str]:
     if np.isnan(run.score[best]):
         return label, "–", "no fitness is a number"
     state = "infeasible; from" if run.violation[best] else "found in"
+    state = "partly luck; " * analysis.diagnosis.is_noisy + state
     return label, number(run.fitness[best, 0], 6), f"{state} generation {run.born[best]:,}"
 
 

@@ -3,10 +3,10 @@ from ._chart import Line as Line
 from ._chart import spans_decades as spans_decades
 from ._colouring import STEPS as STEPS
 from ._colouring import Colouring as Colouring
+from ._colouring import account_colours as account_colours
 from ._colouring import colouring_names as colouring_names
 from ._colouring import colouring_of as colouring_of
 from ._colouring import fitness_label as fitness_label
-from ._colouring import operator_colours as operator_colours
 from ._colouring import operator_label as operator_label
 from ._labels import map_label as map_label
 from ._labels import power_label as power_label

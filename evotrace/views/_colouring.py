@@ -117,6 +117,14 @@ def operator_colours(run: Run) -> dict[str, str]:
     return dict(zip(labels, CATEGORIES, strict=False))
 
 
+def account_colours(run: Run, names: list[str]) -> dict[str, str]:
+    """A colour for each operator: the one that it has alone on the map, or else a spare one."""
+    on_map = operator_colours(run)
+    own = {name: on_map[visible(name)] for name in names if visible(name) in on_map}
+    spare = (colour for colour in reversed(CATEGORIES) if colour not in own.values())
+    return {name: own.get(name) or next(spare, MISSING) for name in names}
+
+
 def _by_operator(run: Run) -> Colouring:
     colours = operator_colours(run)
     keys = [(level, shorten(label, 60)) for level, label in enumerate(colours)]

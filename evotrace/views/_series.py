@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evotrace._text import number, visible
+from evotrace._text import number
 from evotrace.analysis import evenly
 from evotrace.model import FloatArray
 from evotrace.views._chart import Chart, Line, spans_decades
-from evotrace.views._colouring import fitness_label, operator_colours
-from evotrace.views._palette import BEST, CATEGORIES, MISSING
+from evotrace.views._colouring import account_colours, fitness_label
+from evotrace.views._palette import BEST, CATEGORIES
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis, Map
@@ -62,9 +62,11 @@ def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
 def index_chart(analysis: "Analysis") -> Chart:
     """Novelty beside that of random search."""
     lines = [_averaged("index", analysis.exploration_index, _BLUE)]
+    if np.nanmax(analysis.repeat_rate) > 0:
+        lines.append(_averaged("share of repeats", analysis.repeat_rate, _GREEN))
     reading = (
-        "How far births land from earlier individuals, relative to random search: 1 is random "
-        "search, 0 is no movement. Unlike the rate, it can be compared between runs."
+        "How far new genomes land from earlier ones, relative to random search: 1 is random "
+        "search, 0 is no new genome. Unlike the rate, it can be compared between runs."
     )
     return _over_generations(
         "Exploration index",
@@ -127,12 +129,11 @@ def operator_chart(analysis: "Analysis", share: str = "improved") -> Chart:
     """One of the operators' shares over time, for the most used operators."""
     from evotrace.analysis import MEANINGS
 
-    accounts, colours = analysis.operators, operator_colours(analysis.run)
+    accounts = analysis.operators
+    colours = account_colours(analysis.run, [row.name for row in accounts.rows])
     middles = (accounts.periods[:-1] + accounts.periods[1:] - 1) / 2
     lines = [
-        Line(
-            row.name, middles, row.shares_over_time[share], colours.get(visible(row.name), MISSING)
-        )
+        Line(row.name, middles, row.shares_over_time[share], colours[row.name])
         for row in accounts.rows[: len(CATEGORIES)]
     ]
     return _over_generations(

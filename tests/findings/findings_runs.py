@@ -37,11 +37,13 @@ def ga(
     constraint=None,
     parents=True,
     encode=lambda x: x,
+    settings=None,
 ):
     """A generational GA in [-5, 5] that minimises ``sign * f``, as a script to record."""
 
     def script(recorder):
         rng = np.random.default_rng(0)
+        recorder.describe(settings=settings)
         x = rng.uniform(-5, 5, (40, size))
         x, family = x > 0 if bits else x, None
         for _ in range(generations):

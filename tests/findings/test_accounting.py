@@ -23,26 +23,52 @@ def family(recorder):
 
 def test_accounts_worked_by_hand(tmp_path):
     accounts = analysis_of(tmp_path, family).operators
-    assert [(row.name, row.uses, row.ancestry) for row in accounts.rows][2] == (
-        "mate + mutate",
-        1,
-        0,
-    )
+    assert [(row.name, row.uses) for row in accounts.rows] == [("mate", 3), ("mutate", 3)]
     mate, mutate = accounts["mate"], accounts["mutate"]
-    assert mate.shares == dict.fromkeys(
-        ["unchanged", "repeats", "improved", "survived", "bred"], 0.5
-    )
-    assert mutate.shares == {
-        "unchanged": 0,
-        "repeats": 0.5,
-        "improved": 0.5,
-        "survived": 0.5,
-        "bred": 0,
+    third = pytest.approx(1 / 3)
+    assert mate.shares == dict.fromkeys(["unchanged", "repeats", "improved", "bred"], third) | {
+        "survived": pytest.approx(2 / 3)
     }
+    assert (mutate.shares["unchanged"], mutate.shares["improved"]) == (0, third)
     assert (mate.ancestry, mutate.ancestry) == (0.5, 0.5)
-    assert accounts["mate + mutate"].shares["improved"] == 0
-    assert mutate.uses_over_time.tolist() == [0, 1, 1]
+    assert mutate.uses_over_time.tolist() == [0, 2, 1]
     np.testing.assert_array_equal(mutate.shares_over_time["improved"], [np.nan, 0, 1])
+    # Alone, mutation improved 1 of 2. After mate it improved none, where mate alone did a half.
+    assert mutate.added == pytest.approx((1 - 0.5) / 3)
+    assert (accounts["mate + mutate"].uses, len(accounts.chains)) == (1, 3)
+
+
+def test_many_chains_make_one_row_for_each_operator_with_its_own_effect(tmp_path):
+    rng, effects = np.random.default_rng(0), {"a": 0.3, "b": 0.0, "c": -0.1, "d": 0.1}
+
+    def script(recorder):
+        recorder.generation(recorder.evaluated([[0.5]], [0.0]))
+        used = rng.random((8000, 4)) < 0.5
+        wins = rng.random(8000) < 0.2 + used @ list(effects.values())
+        chains = [(*np.array(list(effects))[row].tolist(), "repair") for row in used]
+        kept = used.any(axis=1)
+        chains = [chain for chain, keep in zip(chains, kept, strict=True) if keep]
+        fitness = np.where(wins, -1, 1)[kept]
+        recorder.evaluated(rng.random((len(chains), 1)), fitness, [[0]] * len(chains), chains)
+        recorder.generation([0])
+
+    accounts = analysis_of(tmp_path, script).operators
+    assert (len(accounts.rows), len(accounts.chains)) == (5, 15)
+    assert {name: accounts[name].added for name in effects} == pytest.approx(effects, abs=0.03)
+    assert np.isnan(accounts["repair"].added)
+    assert '"repair"' in accounts.reason
+
+
+def test_a_lexicographic_child_improves_by_its_first_objective_then_its_second(tmp_path):
+    def script(recorder):
+        recorder.describe(lexicographic=True)
+        recorder.generation(recorder.evaluated([[0.5]], [[5, 5]]))
+        fitness = [[4, 9], [5, 4], [5, 6], [6, 0]]
+        recorder.generation(recorder.evaluated(np.eye(4, 1, 0) + 2, fitness, [[0]] * 4, "step"))
+
+    analysis = analysis_of(tmp_path, script)
+    assert analysis.operators["step"].shares["improved"] == 0.5
+    assert analysis.best_fitness.tolist() == [5, 4]
 
 
 def test_ancestry_worked_by_hand(tmp_path):

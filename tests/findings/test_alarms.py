@@ -18,10 +18,10 @@ def test_healthy_run_raises_no_alarm(tmp_path, parents):
 
 
 def test_solved_bit_string_has_converged_although_it_is_clones_and_repeats(tmp_path):
-    script = ga(ones, bits=True, size=20, rate=0.02, generations=60, sign=-1)
+    script = ga(lambda x: ones(x) + 7, bits=True, size=20, rate=0.02, generations=60, sign=-1)
     analysis = analysis_of(tmp_path, script, maximize=True)
     assert list(by_code(analysis)) == ["converged"]
-    assert by_code(analysis)["converged"].evidence["best"] == 20
+    assert by_code(analysis)["converged"].evidence["best"] == 27
 
 
 def test_collapse_is_dated_and_counted(tmp_path):
@@ -46,6 +46,7 @@ def test_run_without_mutation_collapses_whatever_its_genomes(tmp_path, encode):
     found = by_code(analysis_of(tmp_path, ga(rate=0, encode=encode)))
     assert list(found) == ["collapsed", "wasted_evaluations", "stalled"]
     assert "Population collapsed" in found["stalled"].advice
+    assert [finding.cause for finding in found.values()] == [None, "collapsed", "collapsed"]
 
 
 def test_waste_equals_a_count_of_the_distinct_genomes(tmp_path):
@@ -79,14 +80,14 @@ def test_random_selection_is_found(tmp_path, parents):
 
 def test_maximising_run_recorded_as_minimising_is_told_so(tmp_path):
     found = by_code(analysis_of(tmp_path, ga(lambda x: -sphere(x), sign=-1)))
-    assert "trace(maximize=True)" in found["no_selection_pressure"].advice
+    assert "trace(maximize=True)" in found["selection_reversed"].advice
 
 
 @pytest.mark.parametrize("bounds", [(-5, 5), None])
 def test_optimum_outside_the_box_names_the_variables(tmp_path, bounds):
     script = ga(lambda x: sphere(x - [0, 20, 0, 0, 20, 0]), rate=0.3)
-    finding = by_code(analysis_of(tmp_path, script, bounds=bounds))["stuck_at_bounds"]
-    assert "(x[1] at 5, x[4] at 5)" in finding.message
+    finding = by_code(analysis_of(tmp_path, script, bounds=bounds, variables=[*"abcdef"]))
+    assert "(b at 5, e at 5)" in finding["stuck_at_bounds"].message
 
 
 def test_an_optimum_that_lies_on_a_bound_is_no_fault(tmp_path):
@@ -114,7 +115,7 @@ def test_nan_is_counted_and_located(tmp_path):
     analysis = analysis_of(tmp_path, ga(lambda x: np.where(x[:, 2] < 0.5, np.nan, sphere(x))))
     finding = by_code(analysis)["invalid_fitness"]
     assert finding.evidence["nan"] == (analysis.run.genomes[:, 2] < 0.5).sum()
-    assert "variable 2 is at most 0.49" in finding.message
+    assert "x2 is at most 0.49" in finding.message
 
 
 def test_infinity_for_infeasible_individuals_is_not_invalid(tmp_path):

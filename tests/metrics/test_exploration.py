@@ -56,6 +56,15 @@ def test_index_is_one_for_random_search_and_zero_when_frozen(tmp_path, kind):
     assert frozen[1:].tolist() == [0, 0, 0]
 
 
+def test_repeats_are_counted_beside_the_index_and_leave_it_alone(tmp_path):
+    generations = np.random.default_rng(0).random((8, 200, 5))
+    generations[1:, 50:] = generations[0, 0]
+    analysis = analyze(record(tmp_path / "s", generations, bounds=(0, 1)))
+    assert analysis.repeat_rate.tolist() == [0] + [0.75] * 7
+    # Random search has had up to four times as many different genomes: 4 ** (1 / 5) is 1.3.
+    assert ((analysis.exploration_index[1:] > 0.9) & (analysis.exploration_index[1:] < 1.5)).all()
+
+
 def test_index_uses_the_bounds(tmp_path):
     generations = np.random.default_rng(0).random((10, 200, 5)) * [1, 1, 10, 100, 1000]
     bounds = (0, [10, 10, 100, 1000, 10_000])

@@ -6,8 +6,10 @@ import numpy as np
 
 from evotrace._text import counted, number, percent
 from evotrace.analysis._spacing import evenly
+from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
+from evotrace.analysis.findings._rule import rule
 from evotrace.analysis.findings._words import rough
 from evotrace.model import BoolArray, FloatArray
 
@@ -24,6 +26,12 @@ ROWS_PER_TERM = 5
 SAMPLE_VALUES = 200_000
 
 
+@rule(
+    _needs.vectors,
+    _needs.need(lambda facts: facts.box or facts.is_real, "The run recorded no bounds."),
+    _needs.true_fitness,
+    _needs.direction,
+)
 def stuck_at_bounds(facts: Facts) -> Finding | None:
     """A bound holds the search back, or steps keep overshooting the box."""
     run = facts.run
@@ -46,7 +54,7 @@ def stuck_at_bounds(facts: Facts) -> Finding | None:
 
     margins = MARGINS[:1] if run.space.lower is None else MARGINS
     # Fronts and constrained optima lie on bounds as a matter of course.
-    is_plain = run.objectives.count == 1 and not run.constraints.shape[1]
+    is_plain = not run.objectives.is_pareto and not run.constraints.shape[1]
     for margin in margins if is_plain else ():
         pinned = presses & (best_room <= margin) & (late_room <= 3 * margin)
         share = pinned.sum() / free.sum()
@@ -57,12 +65,13 @@ def stuck_at_bounds(facts: Facts) -> Finding | None:
         if _levels_off(offsets, run.score[ids], pinned):
             break
         near = room[:, pinned] <= 3 * margin
+        checked = " checked" * (len(best) != run.space.n_variables)
         how = f"within {rough(100 * margin)}% of" if margin else "at or past"
         return Finding(
             "stuck_at_bounds",
             run.born[ids[onset(near.mean(axis=1) - 0.5)]],
             f"The best genome is {how} {where} in {pinned.sum():,} of "
-            f"{counted(len(best), 'variable')} ({_name(pinned, walls)}), and "
+            f"{counted(len(best), 'variable')}{checked} ({_name(facts, pinned, walls)}), and "
             f"{percent(near[late].mean())} of their late values crowd there too.",
             {"variables": pinned.sum(), "margin": margin, "late_share": near[late].mean()},
             "Better values may lie outside: widen these bounds if the problem allows. If they "
@@ -110,9 +119,8 @@ def _levels_off(offsets: FloatArray, costs: FloatArray, pinned: BoolArray) -> bo
 
 def _box(facts: Facts, genomes: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The declared bounds. Without any, the extremes that look like clipping."""
-    space = facts.run.space
-    if space.lower is not None and space.upper is not None:
-        return space.lower, space.upper
+    if facts.box:
+        return facts.box
     lower, upper = genomes.min(axis=0), genomes.max(axis=0)
 
     def is_wall(extremes: FloatArray) -> BoolArray:
@@ -134,7 +142,11 @@ def _is_unlikely(share: float, chance: float, n: int) -> bool:
     return math.exp(-n * divergence) < CHANCE
 
 
-def _name(pinned: BoolArray, bounds: FloatArray) -> str:
-    variables = np.flatnonzero(pinned)
-    names = [f"x[{j}] at {number(bounds[j])}" for j in variables[:3]]
-    return ", ".join(names + ["…"] * (len(variables) > 3))
+def _name(facts: Facts, pinned: BoolArray, walls: FloatArray) -> str:
+    columns = np.flatnonzero(pinned)
+    bounds = np.where(facts.is_log, np.exp(walls), walls)
+    names = [
+        f"{facts.run.space.name_of(int(facts.variables[k]))} at {number(bounds[k])}"
+        for k in columns[:3]
+    ]
+    return ", ".join(names + ["…"] * (len(columns) > 3))

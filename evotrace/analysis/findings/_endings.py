@@ -1,18 +1,25 @@
-"""How the run ended: converged, stalled or still improving, with or without its best."""
+"""How the run ended: stalled or still improving, with or without its best."""
 
 import numpy as np
 
 from evotrace._text import counted, number, percent
-from evotrace.analysis._spacing import evenly
+from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import Finding
+from evotrace.analysis.findings._noise import noise_size
+from evotrace.analysis.findings._rule import rule
 from evotrace.analysis.findings._steps import MIN_STEPS, in_units, movers, sample_steps
 from evotrace.analysis.findings._words import change
-from evotrace.live.thresholds import CONCENTRATION, CONTRACTION, is_long_idle
 
-MIN_GENERATIONS = 5
+# A plateau lasts for this share of the run, and this many generations.
+PLATEAU_SHARE_OF_RUN = 1 / 3
+PLATEAU_GENERATIONS = 10
 RECENT_SHARE_OF_RUN = 0.2
-N_WINDOWS = 40
+# Under noise the best must gain this many typical differences, or else the children must gain
+# this many standard errors, between stretches of the run.
+LUCK = 2.0
+STANDARD_ERRORS = 4.0
+N_STRETCHES = 10
 LOST_GENERATIONS = 3
 LOST_SHARE_OF_GAIN = 0.02
 LOST_SHARE_OF_FRONT = 0.1
@@ -23,110 +30,52 @@ RESTART = (
 )
 
 
-def converged(facts: Facts) -> Finding | None:
-    """The search has closed in on one solution, and has looked around it."""
-    if facts.run.space.kind == "real" and facts.run.objectives.count == 1:
-        settled = _contracted(facts) or _cornered(facts)
-    else:
-        settled = None if facts.is_real else _exhausted(facts)
-    if settled is None:
-        return None
-    start, message, evidence = settled
-    after = len(facts.run) - facts.first_id(start + 1)
-    return Finding(
-        "converged",
-        start,
-        f"{message} {_course(facts, start)}",
-        evidence | _course_evidence(facts, start) | {"evaluations_after": after},
-        f"If the result at generation {start} is good enough, stopping there saves "
-        f"{counted(after, 'evaluation')} ({percent(after / len(facts.run))}). {RESTART}",
-    )
+def plateau(facts: Facts) -> int:
+    """The generation after which no gain was real."""
+    run, progress = facts.run, facts.progress
+    if run.objectives.is_pareto or not facts.is_noisy:
+        return progress.plateau
+    last = progress.reached(max(progress.tolerance, LUCK * noise_size(facts) / 2))
+    # Luck sets the record early, while the children still get better on the whole.
+    ids = np.flatnonzero(facts.is_valid & (run.violation == 0))
+    if len(ids) < 20 * N_STRETCHES:
+        return last
+    stretches = ids[len(ids) % N_STRETCHES :].reshape(N_STRETCHES, -1)
+    lower, level, upper = np.quantile(run.score[stretches] / 2, [0.25, 0.5, 0.75], axis=1)
+    error = 1.3 * (upper - lower)[-1] / np.sqrt(stretches.shape[1])  # of a difference of medians
+    margin = max(STANDARD_ERRORS * error, progress.tolerance)
+    return max(last, int(run.born[stretches[(level - level.min() <= margin).argmax(), 0]]))
 
 
-def _contracted(facts: Facts) -> tuple[int, str, dict[str, float]] | None:
-    run = facts.run
-    if len(facts.fresh) < 50:
-        return None
-    # For each individual, the best one so far.
-    is_record = np.diff(np.minimum.accumulate(run.rank), prepend=len(run)) < 0
-    leader = np.maximum.accumulate(np.where(is_record, np.arange(len(run)), 0))
-    n_windows = min(N_WINDOWS, len(facts.fresh) // 10)
-    windows = evenly(facts.fresh[1:], 25 * n_windows)
-    windows = windows[len(windows) % n_windows :].reshape(n_windows, -1)
-    offsets = (facts.vectors(windows) - facts.vectors(leader[windows - 1])) / facts.widths
-    reach = np.median(np.abs(offsets).max(axis=2), axis=1)
-    recent = leader[[windows[int(n_windows * (1 - RECENT_SHARE_OF_RUN)), 0], -1]]
-    drift = np.abs(np.diff(facts.vectors(recent), axis=0) / facts.widths).max()
-    limit = CONTRACTION * reach.max()
-    # A best that has moved ten times as far of late is still on its way.
-    if not reach[-1] < limit or drift > 10 * limit:
-        return None
-    start = int(run.born[windows[np.flatnonzero(reach >= limit)[-1] + 1, 0]])
-    message = (
-        f"By generation {start} new genomes lay {1 / CONTRACTION:,.0f} times closer to the best "
-        "than at the search's widest."
-    )
-    return start, message, {"contraction": reach[-1] / reach.max()}
-
-
-def _cornered(facts: Facts) -> tuple[int, str, dict[str, float]] | None:
-    """Clipping lands on a corner exactly, so a search that ends there never contracts."""
-    run, start = facts.run, facts.progress.plateau
-    best = run.genomes.matrix()[run.best()]
-    is_corner = ((best == run.space.lower) | (best == run.space.upper)).all()
-    if not (is_corner and start > 0 and _is_long(facts, start)):
-        return None
-    return start, f"The search reached a corner of its bounds in generation {start}.", {}
-
-
-def _exhausted(facts: Facts) -> tuple[int, str, dict[str, float]] | None:
-    start = facts.progress.plateau
-    if not _is_long(facts, start) or start >= facts.n_populations:
-        return None
-    is_new = facts.is_new[facts.first_id(start + 1) :]
-    # Fewer tries than the genome has parts cannot have covered its neighbours.
-    if len(is_new) < facts.genome_sizes[facts.run.best()] or not facts.varies_after(start):
-        return None
-    if max(1 - is_new.mean(), facts.clone_share[start:].mean()) < CONCENTRATION:
-        return None
-    message = (
-        f"The search settled in generation {start}. It has since tried "
-        f"{counted(is_new.sum(), 'new genome')} and repeated {(~is_new).sum():,}, to no avail."
-    )
-    return start, message, {"new_genomes": is_new.sum(), "repeats": (~is_new).sum()}
-
-
-def stalled(facts: Facts, cause: Finding | None) -> Finding | None:
+@rule(*_needs.PROGRESS, _needs.trend, rules_out=("still_improving",))
+def stalled(facts: Facts) -> Finding | None:
     """No real gain for a long time, although the search has not closed in on anything."""
-    run, start = facts.run, facts.progress.plateau
-    if not _is_long(facts, start):
+    run, start = facts.run, plateau(facts)
+    if not is_long(facts, start):
         return None
-    after = len(run) - facts.first_id(start + 1)
-    gain = "no real gain"
-    if run.objectives.count == 1 and (share := facts.progress.share_after(start)):
-        gain = f"{percent(share)} of the run's whole gain"  # which a log scale can make look large
-    evidence: dict[str, float]
-    if cause:
-        advice, evidence = f'Deal with "{cause.title}" first: it can cause this.', {}
-    else:
-        advice, evidence = _remedy(facts, start)
+    after = facts.calls_after(start)
+    gain = "no gain that luck cannot explain" if facts.is_noisy else "no real gain"
+    advice, evidence = _remedy(facts, start)
     return Finding(
         "stalled",
         start,
         f"The last {counted(run.n_generations - 1 - start, 'generation')} "
-        f"({counted(after, 'evaluation')}) brought {gain}. {_course(facts, start)}",
-        _course_evidence(facts, start) | {"evaluations_after": after} | evidence,
+        f"({counted(after, 'evaluation')}) brought {gain}. {course(facts, start)}",
+        course_evidence(facts, start) | {"evaluations_after": after} | evidence,
         advice,
     )
 
 
 def _remedy(facts: Facts, plateau: int) -> tuple[str, dict[str, float]]:
     """Advice for a stall that no alarm explains, and the evidence for it."""
-    if facts.run.objectives.count > 1:
+    if facts.run.objectives.is_pareto:
         advice = f"If the front is good enough, stop near generation {plateau}. If it has gaps or "
         return advice + "other seeds find a better one, enlarge the population.", {}
+    if facts.settings.selects_by_rank:  # and adapts its own steps
+        return f"Stop near generation {plateau}. {RESTART}", {}
     children = movers(facts, plateau)
-    steps = sample_steps(facts, children) if facts.is_numeric and len(children) else None
+    can_measure = facts.is_numeric and facts.sees_every_call and len(children)
+    steps = sample_steps(facts, children) if can_measure else None
     if steps is None or len(steps.children) < MIN_STEPS / 2:
         advice = f"The run has tried {counted(len(children), 'new genome')} since. Change the "
         return f"{advice}strength of mutation, or stop near generation {plateau}. {RESTART}", {}
@@ -139,31 +88,37 @@ def _remedy(facts: Facts, plateau: int) -> tuple[str, dict[str, float]]:
     return advice, {"step_share_of_range": typical, "success_rate": success}
 
 
-def still_improving(facts: Facts, cause: Finding | None) -> Finding | None:
+@rule(*_needs.PROGRESS, _needs.trend)
+def still_improving(facts: Facts) -> Finding | None:
     """The last fifth of the run brought a real gain."""
     run, progress = facts.run, facts.progress
     recent = max(round(RECENT_SHARE_OF_RUN * run.n_generations), 1)
     start = run.n_generations - 1 - recent
-    if progress.plateau <= start:
+    if (last := plateau(facts)) <= start:
         return None
     start = max(start, progress.first)
     advice = f"Run longer: try {counted(2 * run.n_evaluations, 'evaluation')}, twice as many."
+    if not (run.objectives.optimum or run.objectives.is_pareto):
+        advice = f"Unless this is the best possible, r{advice[1:]}"
     return Finding(
         "still_improving",
         start,
-        f"The last real gain came in generation {progress.plateau} of {run.n_generations - 1}. "
-        + _course(facts, start),
-        _course_evidence(facts, start) | {"last_gain": progress.plateau},
-        f'Deal with "{cause.title}" before you run longer.' if cause else advice,
+        f"The last real gain came in generation {last} of {run.n_generations - 1}. "
+        + course(facts, start),
+        course_evidence(facts, start) | {"last_gain": last},
+        advice,
     )
 
 
+@rule(*_needs.PROGRESS, _needs.populations)
 def lost_best(facts: Facts) -> Finding | None:
     """The last population is clearly worse than something that the run had found."""
+    if facts.found("converged"):
+        return None
     run, progress = facts.run, facts.progress
     last = facts.n_populations - 1
     present = progress.present[: last + 1]
-    if run.objectives.count > 1:
+    if run.objectives.is_pareto:
         peak = int(present.argmin())
         if not present[last] > (1 + LOST_SHARE_OF_FRONT) * present[peak] > 0:
             return None
@@ -198,27 +153,36 @@ def lost_best(facts: Facts) -> Finding | None:
     )
 
 
-def _is_long(facts: Facts, plateau: int) -> bool:
-    return is_long_idle(facts.run.n_generations - 1 - plateau, facts.run.n_generations)
+def is_long(facts: Facts, start: int) -> bool:
+    """Whether the generations after this one are enough to make a plateau."""
+    generations = facts.run.n_generations
+    return generations - 1 - start >= max(PLATEAU_GENERATIONS, PLATEAU_SHARE_OF_RUN * generations)
 
 
-def _course(facts: Facts, start: int) -> str:
+def course(facts: Facts, start: int) -> str:
+    """What became of the best after a generation, as a sentence."""
     progress = facts.progress
-    if facts.run.objectives.count > 1:
+    if facts.run.objectives.is_pareto:
         if not progress.gain:
             return "The front never advanced."
         share = percent(progress.share_after(start))
         return f"After generation {start} the front made {share} of its whole advance."
     before, after = (progress.fitness(cost) for cost in progress.best[[start, -1]])
+    best = "best fitness"
+    if facts.run.objectives.lexicographic:
+        best = f'best "{facts.run.objectives.names[0]}"'
+    if facts.is_noisy:
+        best += ", luck included,"
     if before == after:
-        return f"The best fitness stayed at {number(after)}."
-    return f"After generation {start} the best fitness went {change(before, after)}."
+        return f"The {best} stayed at {number(after)}."
+    return f"After generation {start} the {best} went {change(before, after)}."
 
 
-def _course_evidence(facts: Facts, start: int) -> dict[str, float]:
+def course_evidence(facts: Facts, start: int) -> dict[str, float]:
+    """The same in numbers."""
     progress = facts.progress
     evidence = {"share_of_gain": progress.share_after(start)}
-    if facts.run.objectives.count == 1:
+    if not facts.run.objectives.is_pareto:
         evidence["best_before"] = progress.fitness(progress.best[start])
         evidence["best"] = progress.fitness(progress.best[-1])
     return evidence

@@ -1,5 +1,7 @@
 """Cheap facts about a run that several rules share."""
 
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -7,31 +9,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace.analysis._spacing import evenly
+from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._progress import Progress
-from evotrace.live.thresholds import variation_works
-from evotrace.metrics.operators import copies_a_parent
-from evotrace.model import BoolArray, FloatArray, IntArray, Run, owners
+from evotrace.analysis.findings._settings import Settings
+from evotrace.metrics.operators import beats_parents, comparable, copies_a_parent
+from evotrace.model import Array, BoolArray, CaveatCode, FloatArray, IntArray, Mark, Run, owners
+
+# Of wider genomes, so many evenly spaced variables are measured.
+MAX_VARIABLES = 1000
+_VALUES_PER_READ = 4_000_000
 
 
 class Facts:
-    """A completed run, and what the rules derive from it. Each fact is computed once."""
+    """A completed run, and what the rules derive from it. Each fact is computed once.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    Attributes:
+        found: Gives another rule's finding by its code, or None.
+    """
+
+    def __init__(self, run: Run, found: Callable[[str], Finding | None]) -> None:
+        self.run, self.found = run, found
+        self.settings = Settings(run)
         self.is_real = run.space.kind == "real" or self._has_real_genes()
         self.is_numeric = run.space.kind in ("real", "integer")
         # An unfinished last generation is no population: nothing has been selected yet.
         self.n_populations = run.n_recorded_generations or run.n_generations
 
     @cached_property
+    def sees_every_call(self) -> bool:
+        """Whether each call of the objective has a row, rejected candidates included."""
+        run = self.run
+        is_short = run.n_evaluations > run.evaluated.sum()
+        return not (is_short or run.has_caveat(CaveatCode.UNSEEN_EVALUATIONS))
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.run.objectives.noisy or bool(self.found("noisy_fitness"))
+
+    @property
+    def noise_verb(self) -> str:
+        """Noise that no repeated genome has shown is only suspected."""
+        noise = self.found("noisy_fitness")
+        return "seems" if noise and not noise.evidence["repeats"] else "is"
+
+    @cached_property
+    def is_scored(self) -> BoolArray:
+        """Whether each individual's fitness is meant to be that of its own genome."""
+        return ~self.run.marked(Mark.STALE | Mark.SKIPPED)
+
+    @cached_property
+    def first_scored(self) -> IntArray:
+        """For each individual, the first one with its genome that was scored; or else itself."""
+        genomes, ids = self.run.first_seen, np.arange(len(self.run))
+        if self.is_scored.all():
+            return genomes
+        first = np.full(len(ids), len(ids))
+        np.minimum.at(first, genomes[self.is_scored], ids[self.is_scored])
+        return np.asarray(np.minimum(first[genomes], ids))
+
+    @cached_property
     def is_new(self) -> BoolArray:
-        """Whether each individual is the first with its genome."""
-        return np.asarray(self.run.first_seen == np.arange(len(self.run)))
+        """Whether no earlier individual had scored each one's genome."""
+        return np.asarray(self.first_scored == np.arange(len(self.run)))
 
     @cached_property
     def is_valid(self) -> BoolArray:
-        """Whether each individual's fitness is finite."""
-        return np.asarray(np.isfinite(self.run.fitness).all(axis=1))
+        """Whether each individual has a finite fitness of its own."""
+        return np.asarray(np.isfinite(self.run.fitness).all(axis=1) & self.is_scored)
 
     @cached_property
     def fresh(self) -> IntArray:
@@ -44,8 +88,33 @@ class Facts:
         return copies_a_parent(self.run.parent_ids, self.run.parents_end, self.run.first_seen)
 
     @cached_property
+    def improved(self) -> BoolArray:
+        """Whether each individual beats its parents."""
+        return beats_parents(self.run.parent_ids, self.run.parents_end, *comparable(self.run))
+
+    @cached_property
     def n_parents(self) -> IntArray:
         return np.diff(self.run.parents_end, prepend=0)
+
+    def parent(self, children: IntArray, index: int = 0) -> IntArray:
+        """One parent of each child; -1 is the last."""
+        counts = self.n_parents[children]
+        return self.run.parent_ids[self.run.parents_end[children] - counts + index % counts]
+
+    def made_by(self, operator: str) -> BoolArray:
+        """Whether the operator had a part in each individual."""
+        has_it = np.array([operator in chain for chain in self.run.operator_chains])
+        return np.asarray(has_it[self.run.operator_codes])
+
+    def chain_of_most(self, ids: IntArray) -> str | None:
+        """The operators that made most of these individuals, if they are named."""
+        code = np.bincount(self.run.operator_codes[ids]).argmax()
+        return " + ".join(self.run.operator_chains[code]) or None
+
+    def place_of(self, operator: str | None) -> str | None:
+        """Where the trace saw the program use an operator."""
+        seen = (each for each in self.run.observations if operator and each.operator == operator)
+        return next((each.place for each in seen if each.place), None)
 
     @cached_property
     def population_sizes(self) -> IntArray:
@@ -73,32 +142,75 @@ class Facts:
         return np.diff(self.run.genomes.tokens().ends, prepend=0) - 1
 
     @cached_property
+    def space_size(self) -> float:
+        """How many genomes there can be; infinite if that is unknown or vast."""
+        space = self.run.space
+        if space.n_variables is None or space.n_variables > 40:
+            return math.inf
+        if space.kind == "integer" and space.lower is not None and space.upper is not None:
+            return float(np.prod(np.floor(space.upper) - np.ceil(space.lower) + 1))
+        sizes = {"bit": 2**space.n_variables, "permutation": math.factorial(space.n_variables)}
+        return float(sizes.get(space.kind, math.inf))
+
+    @cached_property
     def progress(self) -> Progress:
         return Progress(self.run, self.fresh)
 
     @cached_property
+    def variables(self) -> IntArray:
+        """The variables that ``genes`` and ``vectors`` hold."""
+        return evenly(np.arange(self.run.space.n_variables or 0), MAX_VARIABLES)
+
+    @cached_property
+    def is_log(self) -> BoolArray:
+        """Whether each variable is declared on a log scale."""
+        logs = np.array([each.log for each in self.run.space.variables.values()], bool)
+        return logs[self.variables] if len(logs) else np.zeros(len(self.variables), bool)
+
+    @cached_property
+    def box(self) -> tuple[FloatArray, FloatArray] | None:
+        """The declared bounds, on the scale of ``vectors``."""
+        lower, upper = self.run.space.lower, self.run.space.upper
+        if lower is None or upper is None:
+            return None
+        return self._scaled(lower[self.variables]), self._scaled(upper[self.variables])
+
+    @cached_property
     def widths(self) -> FloatArray:
         """Each variable's range: its bounds where known, or else what the run covered."""
-        space = self.run.space
         covered = np.ptp(self.vectors(evenly(np.arange(len(self.run)), 500)), axis=0)
         # A variable that merely happened not to move must not make its steps look long.
         widths = np.maximum(covered, np.median(covered))
-        if space.lower is not None and space.upper is not None:
-            declared = space.upper - space.lower
+        if self.box:
+            declared = self.box[1] - self.box[0]
             widths = np.where(np.isfinite(declared), declared, widths)
         return np.where(widths > 0, widths, np.inf)
 
+    def genes(self, ids: IntArray) -> Array:
+        """Genomes that form a matrix, as stored, with one more axis than ``ids``."""
+        genomes, size = self.run.genomes, self.run.space.n_variables or 0
+        if size <= MAX_VARIABLES:
+            return genomes.matrix(ids.ravel()).reshape(*ids.shape, size)
+        wanted, which = np.unique(ids, return_inverse=True)
+        batches = np.array_split(wanted, len(wanted) * size // _VALUES_PER_READ + 1)
+        rows = np.concatenate([genomes.matrix(batch)[:, self.variables] for batch in batches])
+        return np.asarray(rows[which.reshape(ids.shape)])
+
     def vectors(self, ids: IntArray) -> FloatArray:
-        """Numeric genomes as floats, with one more axis than ``ids``."""
-        matrix = self.run.genomes.matrix()
-        return np.nan_to_num(matrix[ids].astype(np.float64), posinf=0, neginf=0)
+        """The same as finite floats, each on its variable's scale."""
+        return np.nan_to_num(self._scaled(self.genes(ids)), copy=False, posinf=0, neginf=0)
 
     def first_id(self, generation: int) -> int:
         """The id of the first individual born in or after a generation."""
         return int(self.run.born_end[generation - 1]) if generation else 0
 
+    def calls_after(self, generation: int) -> int:
+        """The evaluations that were made after a generation."""
+        start = self.first_id(generation + 1)
+        return self.run.n_evaluations - (int(self.run.spent[start - 1]) if start else 0)
+
     def varies_after(self, generation: int) -> bool:
-        """Whether variation still worked: enough children were more than copies.
+        """Whether a quarter of the children changed, or enough to have changed every gene twice.
 
         Being new is not asked of them, since a discrete genome runs out of neighbours.
         """
@@ -108,12 +220,18 @@ class Facts:
         if not len(genomes):
             return False
         varied = ~self.is_copy[start:] & (genomes != np.bincount(genomes).argmax())
-        size = int(self.genome_sizes[self.run.best()])
-        return variation_works(int(varied.sum()), len(varied), size)
+        size = max(int(self.genome_sizes[self.run.best()]), 2)
+        return bool(varied.sum() >= min(len(varied) / 4, 2 * size * math.log(size)))
 
     def per_generation(self, mask: BoolArray) -> IntArray:
         """How many of each generation's births the mask holds."""
         return np.bincount(self.run.born[mask], minlength=self.run.n_generations)
+
+    def _scaled(self, values: Array) -> FloatArray:
+        scaled = values.astype(np.float64)
+        if self.is_log.any():
+            scaled[..., self.is_log] = np.log(np.maximum(scaled[..., self.is_log], 0))
+        return scaled
 
     def _has_real_genes(self) -> bool:
         if self.run.space.kind != "mixed":
@@ -124,3 +242,18 @@ class Facts:
 def onset(excess: NDArray[Any]) -> int:
     """The index from which a series is, on balance, furthest above zero."""
     return int(np.cumsum(excess[::-1])[::-1].argmax())
+
+
+def places(values: Array) -> FloatArray:
+    """Each value's place among them all, from -0.5 to 0.5. Equal values share theirs."""
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(ties) - ties / 2)[which] / len(values) - 0.5)
+
+
+def squared_distances(points: FloatArray) -> FloatArray:
+    """Between all pairs of points. A point is infinitely far from itself."""
+    centred = points - points[-1]
+    norms = np.einsum("ij,ij->i", centred, centred)
+    squares: FloatArray = np.maximum(norms[:, None] + norms - 2 * centred @ centred.T, 0)
+    np.fill_diagonal(squares, np.inf)
+    return squares

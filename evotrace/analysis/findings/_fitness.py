@@ -1,30 +1,28 @@
-"""Faults in the fitness values themselves: invalid, noisy or infeasible."""
+"""Faults in the fitness values themselves: invalid or infeasible."""
 
 import numpy as np
 
 from evotrace._text import counted, number, percent
 from evotrace.analysis._spacing import evenly
+from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
-from evotrace.analysis.findings._words import change, rough
-from evotrace.live.thresholds import INVALID_SHARE
+from evotrace.analysis.findings._rule import rule
+from evotrace.analysis.findings._words import change
 from evotrace.model import BoolArray, Mark
 
-# Two values differ when rounding cannot explain it. That allows for single precision, unless
-# so small a difference would matter in this run.
-SINGLE_ROUNDING = 1e-5
-DOUBLE_ROUNDING = 1e-12
-NOTICEABLE_SHARE_OF_SPREAD = 1e-3
+INVALID_SHARE = 0.01
 FEASIBLE_SHARE = 0.02
 
 
+@rule(explains=("no_selection_pressure",))
 def invalid_fitness(facts: Facts) -> Finding | None:
     """Any NaN or infinitely good fitness, or many infinitely bad ones."""
     run = facts.run
     # Some frameworks do not evaluate an infeasible individual, and store infinity for it.
-    judged = ~(run.violation > 0)
+    judged = ~(run.violation > 0) & facts.is_scored
     nan = judged & np.isnan(run.fitness).any(axis=1)
-    nan |= np.isnan(run.violation) & ~run.marked(Mark.UNCHECKED)
+    nan |= np.isnan(run.violation) & ~run.marked(Mark.UNCHECKED) & facts.is_scored
     unbeatable = judged & np.isneginf(run.costs).any(axis=1)
     invalid = nan | (judged & ~facts.is_valid)
     total, n_nan = int(invalid.sum()), int(nan.sum())
@@ -33,9 +31,9 @@ def invalid_fitness(facts: Facts) -> Finding | None:
 
     first = int(invalid.argmax())
     what = "NaN" if n_nan == total else "NaN or infinity" if n_nan else "infinity"
-    message = (
-        f"{total:,} of {counted(len(run), 'evaluation')} ({percent(total / len(run))}) gave {what}."
-    )
+    share = total / facts.is_scored.sum()
+    message = f"{total:,} of {counted(facts.is_scored.sum(), 'individual')} ({percent(share)}) "
+    message += f"got {what}."
     advice = f"Evaluate run.genomes[{first}] to see why. "
     if n_nan:
         advice += "NaN fails every comparison, so selection may keep it: return a bad finite value."
@@ -47,7 +45,7 @@ def invalid_fitness(facts: Facts) -> Finding | None:
         "invalid_fitness",
         run.born[first],
         message + _region(facts, invalid),
-        {"invalid": total, "share": total / len(run), "nan": n_nan, "first_id": first},
+        {"invalid": total, "share": share, "nan": n_nan, "first_id": first},
         advice,
     )
 
@@ -56,61 +54,26 @@ def _region(facts: Facts, invalid: BoolArray) -> str:
     """A sentence naming the variable that separates the invalid genomes, if one does."""
     if not facts.is_numeric or min(invalid.sum(), (~invalid).sum()) < 20:
         return ""
-    bad = facts.vectors(evenly(np.flatnonzero(invalid), 1000))
-    good = facts.vectors(evenly(np.flatnonzero(~invalid), 1000))
-    matrix = facts.run.genomes.matrix()
+    bad, good = (facts.genes(evenly(np.flatnonzero(mask), 1000)) for mask in (invalid, ~invalid))
     for side, separates, edge in (
         ("at most", bad.max(axis=0) < good.min(axis=0), np.max),
         ("at least", bad.min(axis=0) > good.max(axis=0), np.min),
     ):
         if separates.any():
-            variable = int(separates.argmax())
-            limit = number(float(edge(matrix[invalid, variable])))
-            return f" In all of them, variable {variable} is {side} {limit}."
+            column = int(separates.argmax())
+            name = facts.run.space.name_of(int(facts.variables[column]))
+            which = "all of them" if len(bad) == invalid.sum() else "all that were checked"
+            return f" In {which}, {name} is {side} {number(float(edge(bad[:, column])))}."
     return ""
 
 
-def noisy_fitness(facts: Facts) -> Finding | None:
-    """One genome got different values."""
-    run = facts.run
-    again = np.flatnonzero(~facts.is_new & facts.is_valid & facts.is_valid[run.first_seen])
-    if not len(again):
-        return None
-    values, earlier = run.fitness[again] / 2, run.fitness[run.first_seen[again]] / 2
-    gaps, size = np.abs(values - earlier), np.abs(earlier)
-    spread = np.ptp(np.quantile(run.fitness[facts.fresh[:200]] / 2, [0.25, 0.75], axis=0), axis=0)
-    rounding = np.minimum(SINGLE_ROUNDING * size, NOTICEABLE_SHARE_OF_SPREAD * spread)
-    differs = gaps > np.maximum(rounding, DOUBLE_ROUNDING * np.maximum(size, spread))
-    noisy = differs.any(axis=1)
-    if not noisy.any():
-        return None
-
-    objective = int(differs.sum(axis=0).argmax())
-    rows = differs[:, objective]
-    typical = 2 * float(np.median(gaps[rows, objective]))
-    example = int(again[rows][0])
-    original = int(run.first_seen[example])
-    which = f" in objective {objective}" if run.objectives.count > 1 else ""
-    return Finding(
-        "noisy_fitness",
-        run.born[again[noisy][0]],
-        f"{noisy.sum():,} of {counted(len(again), 'repeated genome')} got a different fitness from "
-        f"the first time, typically by {rough(typical)}{which}. Individuals {original} and "
-        f"{example} are one genome, and it went "
-        f"{change(run.fitness[original, objective], run.fitness[example, objective])}.",
-        {"repeats": len(again), "differing": noisy.sum(), "typical_difference": typical},
-        f"Differences below about {rough(2 * typical)} may be luck, so evaluate the winner again "
-        "before you report it. Average several evaluations (four halve the noise) or enlarge the "
-        "population. If the objective should be fixed, look for an unseeded generator or state "
-        "that it keeps between calls.",
-    )
-
-
+@rule(
+    _needs.need(lambda facts: not np.isnan(facts.run.violation).all()),
+    _needs.need(lambda facts: facts.run.constraints.shape[1]),
+)
 def infeasible(facts: Facts) -> Finding | None:
     """The run ends with next to no individual that meets the constraints."""
     run = facts.run
-    if not run.constraints.shape[1] or np.isnan(run.violation).all():
-        return None
     feasible = run.violation == 0
     starts = np.append(0, run.members_end[:-1])[: facts.n_populations]
     members = run.members[: facts.population_sizes.sum()]
@@ -120,10 +83,10 @@ def infeasible(facts: Facts) -> Finding | None:
         return None
 
     late = run.constraints[members[starts[-len(recent)] :]]
-    is_equality = np.arange(late.shape[1])[::-1] < run.objectives.equalities
-    broken = np.where(is_equality, np.abs(late) > run.objectives.tolerance, late > 0).mean(axis=0)
+    broken = (run.objectives.excess(late) > 0).mean(axis=0)
     worst = int(np.argmax(broken))
-    culprit = f"Constraint {worst} is broken most, by {percent(broken[worst])} of the late members."
+    name = run.objectives.constraint_names[worst]
+    culprit = f'"{name}" is broken most, by {percent(broken[worst])} of the late members.'
     least = np.fmin.accumulate(run.violation)
     halfway = least[len(least) // 2]
     evidence = {
@@ -133,6 +96,8 @@ def infeasible(facts: Facts) -> Finding | None:
         "constraint": worst,
     }
     if feasible.any():
+        if _needs.populations(facts):
+            return None
         return Finding(
             "infeasible",
             onset(FEASIBLE_SHARE - shares),
@@ -142,17 +107,20 @@ def infeasible(facts: Facts) -> Finding | None:
             "Selection does not keep feasible individuals. Rank them before all infeasible ones, "
             f"or raise the penalty. The best feasible one is run.genomes[{run.best()}].",
         )
-    if least[-1] < halfway / 2:
+    is_falling = least[-1] < halfway / 2
+    if run.status == "running" and (is_falling or _needs.trend(facts)):
+        return None
+    if is_falling:
         advice = f"The violation is still falling, {change(halfway, least[-1])} over the second "
         advice += "half: run longer, or repair children before they are evaluated."
     else:
-        advice = f"Check that constraint {worst} can be met together with the others, and its "
+        advice = f'Check that "{name}" can be met together with the other constraints, and its '
         advice += "sign (at most 0 is feasible). Then start from a feasible individual, or "
         advice += "select by violation first."
     return Finding(
         "infeasible",
         0,
-        f"None of {counted(len(run), 'evaluation')} met the constraints; the smallest violation "
+        f"None of {counted(len(run), 'individual')} met the constraints; the smallest violation "
         f"was {number(least[-1])}. {culprit}",
         evidence,
         advice,

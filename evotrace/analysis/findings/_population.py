@@ -3,13 +3,22 @@
 import numpy as np
 
 from evotrace._text import counted, percent
+from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts, onset
 from evotrace.analysis.findings._finding import Finding
+from evotrace.analysis.findings._rule import rule
 from evotrace.analysis.findings._words import rough
-from evotrace.live import thresholds
 from evotrace.model import BoolArray
 
+# Collapsed: this share of the population copies another member, for this long.
+CLONE_SHARE = 0.8
+COLLAPSED_GENERATIONS = 5
 COLLAPSED_SHARE_OF_RUN = 0.2
+
+# Discrete genomes also repeat by chance: textbook bit flips leave 37% of the children unchanged.
+WASTED_SHARE = 0.25
+WASTED_SHARE_DISCRETE = 0.5
+WASTED_MIN_EVALUATIONS = 100
 LAST_SHARE_OF_GAIN = 0.1
 
 BLOAT_GROWTH = 2.0
@@ -19,12 +28,19 @@ BLOAT_MIN_SIZE = 40
 BLOAT_STEADY_GROWTH = ((1.5, 0.5), (2.0, 0.25))
 
 
+@rule(
+    _needs.a_population,
+    _needs.populations,
+    _needs.trend,
+    _needs.one_search,
+    explains=("wasted_evaluations", "stalled"),
+)
 def collapsed(facts: Facts) -> Finding | None:
     """The population is clones, and stays so to the end."""
-    start = onset(facts.clone_share - thresholds.CLONE_SHARE)
+    start = onset(facts.clone_share - CLONE_SHARE)
     clones = facts.clone_share[start:]
-    needed = max(thresholds.COLLAPSED_GENERATIONS, COLLAPSED_SHARE_OF_RUN * facts.n_populations)
-    if len(clones) < needed or clones.mean() < thresholds.CLONE_SHARE:
+    needed = max(COLLAPSED_GENERATIONS, COLLAPSED_SHARE_OF_RUN * facts.n_populations)
+    if len(clones) < needed or clones.mean() < CLONE_SHARE:
         return None
     # Discrete genomes converge by becoming clones. That is no fault while variation still works.
     if not facts.is_real and facts.varies_after(start):
@@ -32,7 +48,9 @@ def collapsed(facts: Facts) -> Finding | None:
 
     is_new = facts.is_new[facts.first_id(start + 1) :]
     size, distinct = np.median(facts.population_sizes[start:]), np.median(facts.distinct[start:])
+    changes = facts.settings.more_mutation()
     if start == 0:
+        changes = {}
         advice = "The population was clones from the start. Create each member separately: "
         advice += "[individual] * n repeats one."
     elif not is_new.any():
@@ -41,8 +59,7 @@ def collapsed(facts: Facts) -> Finding | None:
     else:
         rate = is_new.sum() / (len(clones) * size)
         advice = f"New genomes arrive at {percent(rate)} of the population per generation. "
-        advice += "Mutate more children, weaken selection (smaller tournaments, fewer elites), "
-        advice += "or refuse duplicates."
+        advice += "Mutate more children, let the best ones breed less, or refuse duplicates."
     return Finding(
         "collapsed",
         start,
@@ -55,26 +72,31 @@ def collapsed(facts: Facts) -> Finding | None:
             "population": size,
             "new_genomes": is_new.sum(),
         },
-        advice,
+        facts.settings.advice(changes, advice),
+        changes=changes,
     )
 
 
-def wasted_evaluations(facts: Facts, converged: Finding | None) -> Finding | None:
-    """Many evaluations repeat a genome. Those after convergence are that finding's to report."""
+@rule(_needs.evaluations, _needs.at_least(WASTED_MIN_EVALUATIONS))
+def wasted_evaluations(facts: Facts) -> Finding | None:
+    """Many evaluations repeat a genome. Those after the search was over are not counted."""
     run = facts.run
-    judged = ~run.adopted
-    if converged:
-        judged = judged & (run.born <= converged.generation)
+    solved = facts.found("solved") or facts.found("probably_solved")
+    over = solved or facts.found("converged")
+    # A run that stopped on reaching its goal has nothing left to mend.
+    if solved and solved.generation >= run.n_generations - 2 and run.status != "running":
+        return None
+    judged = run.evaluated & (run.born <= over.generation) if over else run.evaluated
     repeats = judged & ~facts.is_new
     total, n_repeats = int(judged.sum()), int(repeats.sum())
-    limit = thresholds.WASTED_SHARE if facts.is_real else thresholds.WASTED_SHARE_DISCRETE
-    if total < thresholds.WASTED_MIN_EVALUATIONS or n_repeats < limit * total:
+    limit = WASTED_SHARE if facts.is_real else WASTED_SHARE_DISCRETE
+    if total < WASTED_MIN_EVALUATIONS or n_repeats < limit * total:
         return None
     unchanged = int((repeats & facts.is_copy).sum())
     if not facts.is_real and unchanged < limit * total and not _repeats_early(facts, limit):
         return None
 
-    when = " before the run converged" if converged else ""
+    when = f" up to generation {over.generation}" if over else ""
     message = (
         f"{n_repeats:,} of {total:,} evaluations{when} ({percent(n_repeats / total)}) repeated a "
         f"genome that was already evaluated.{_worst_operator(facts, judged, repeats)}"
@@ -108,7 +130,7 @@ def _repeats_early(facts: Facts, limit: float) -> bool:
     if progress.known:
         end = facts.first_id(progress.reached(LAST_SHARE_OF_GAIN * progress.gain) + 1)
     start = facts.first_id(1)
-    is_new = facts.is_new[start : max(end, start + thresholds.WASTED_MIN_EVALUATIONS)]
+    is_new = facts.is_new[start : max(end, start + WASTED_MIN_EVALUATIONS)]
     return bool((~is_new).sum() >= limit * len(is_new))
 
 
@@ -120,6 +142,9 @@ def _worst_operator(facts: Facts, judged: BoolArray, repeats: BoolArray) -> str:
     return f' Among the children of "{name}" it was {percent(share)}.' if name else ""
 
 
+@rule(
+    _needs.need(lambda facts: facts.run.space.n_variables is None), *_needs.PROGRESS, _needs.trend
+)
 def bloat(facts: Facts) -> Finding | None:
     """Genomes kept growing after the fitness had made most of its gain."""
     run, progress = facts.run, facts.progress

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from evotrace.model import FloatArray, Run
 
-# A gain is negligible when it is below both of these: a share of the run's whole gain, and a
-# share of how far the best tenth of late children fall short of the best. Either alone misleads,
-# the first after a terrible start and the second under large penalties.
+# A gain is negligible when it is below all of these: a share of the run's whole gain, a share of
+# how far the best tenth of late children fall short of the best, and a share of what is left to
+# the optimum, or else to 0. Each alone misleads: the first after a terrible start, the second
+# under large penalties, and the third when the fitness has a large offset.
 SHARE_OF_GAIN = 0.01
 SHARE_OF_SHORTFALL = 0.1
+SHARE_OF_ERROR = 0.25
 # With several objectives: this share of the front's distance from the ideal point.
 SHARE_OF_FRONT = 0.01
 N_DIRECTIONS = 16
@@ -20,8 +22,8 @@ N_DIRECTIONS = 16
 class Progress:
     """One cost per generation, from the feasible individuals with a finite fitness.
 
-    With several objectives the cost is the R2 indicator: the mean, over several directions, of
-    the best weighted Chebyshev distance from the ideal point.
+    In a Pareto run the cost is the R2 indicator: the mean, over several directions, of the best
+    weighted Chebyshev distance from the ideal point. Otherwise it is the first objective.
 
     Attributes:
         known: Whether any individual is feasible and finite. If not, nothing else is set.
@@ -42,20 +44,50 @@ class Progress:
         late = fresh[usable[fresh]] if usable[fresh].any() else np.flatnonzero(usable)
         late = late[-max(len(late) // 5, 1) :]
         starts = np.append(0, run.members_end[:-1])
-        best, present = [], []
-        for costs in _scalar_costs(run.costs, usable, late):
+        best, present, is_pareto = [], [], run.objectives.is_pareto
+        for costs in _scalar_costs(run.costs[:, : None if is_pareto else 1], usable, late):
             best.append(np.minimum.accumulate(np.append(np.inf, costs))[run.born_end])
             present.append(np.minimum.reduceat(costs[run.members], starts))
         self.best: FloatArray = np.mean(best, axis=0)
         self.present: FloatArray = np.mean(present, axis=0)
         self.first = int(np.isfinite(self.best).argmax())
         self.gain = float(self.best[self.first] - self.best[-1])
-        if run.objectives.count == 1:
-            shortfall = np.quantile(costs[late], 0.1) - self.best[-1]
-            self.tolerance = float(min(SHARE_OF_GAIN * self.gain, SHARE_OF_SHORTFALL * shortfall))
-        else:
+        if is_pareto:
             self.tolerance = float(SHARE_OF_FRONT * self.best[-1])
+        else:
+            self.tolerance = self._negligible(0, self.best[self.first :], costs[late])
         self.plateau = self.reached(self.tolerance)
+        if run.objectives.lexicographic:
+            self._count_tie_breaks(usable)
+
+    def has_clear_gain_after(self, generation: int) -> bool:
+        """Whether a gain came that is real even if the late children are all but equal."""
+        best = self.best[self.first :]
+        return self.reached(self._negligible(0, best, best[:1] + self.gain)) > generation
+
+    def _negligible(self, objective: int, best: FloatArray, late: FloatArray) -> float:
+        objectives = self._run.objectives
+        goal = objectives.costs(np.array(objectives.optimum or [0.0] * objectives.count))
+        return float(
+            min(
+                SHARE_OF_GAIN * (best[0] - best[-1]),
+                SHARE_OF_SHORTFALL * (np.quantile(late, 0.1) - best[-1]),
+                SHARE_OF_ERROR * abs(best[-1] - goal[objective] / 2),
+            )
+        )
+
+    def _count_tie_breaks(self, usable: NDArray[np.bool_]) -> None:
+        """Among those that tie with the best, a gain in the next objective is a gain too."""
+        run, ids = self._run, np.flatnonzero(usable)
+        for objective in range(1, run.objectives.count):
+            earlier = run.costs[ids, objective - 1]
+            ids = ids[earlier == earlier.min()]
+            costs = run.costs[ids, objective] / 2
+            best = np.minimum.accumulate(costs)
+            if best[-1] < best[0]:
+                tolerance = self._negligible(objective, best, costs[-max(len(ids) // 5, 1) :])
+                last = ids[(best - best[-1] <= tolerance).argmax()]
+                self.plateau = max(self.plateau, int(run.born[last]))
 
     def reached(self, remaining: float) -> int:
         """The first generation with at most this much gain still to come."""
@@ -67,7 +99,7 @@ class Progress:
         return float(remaining / self.gain) if self.gain else 0.0
 
     def fitness(self, cost: float) -> float:
-        """A single objective's cost, as the user's own fitness."""
+        """The first objective's cost, as the user's own fitness."""
         return float(cost * (-2 if self._run.objectives.maximize[0] else 2))
 
 

@@ -4,8 +4,10 @@ import numpy as np
 
 from evotrace._text import percent
 from evotrace.analysis._spacing import evenly
+from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import Finding
+from evotrace.analysis.findings._rule import rule
 from evotrace.analysis.findings._steps import MIN_STEPS, Steps, in_units, movers, sample_steps
 from evotrace.analysis.findings._words import rough
 from evotrace.model import Array
@@ -31,6 +33,16 @@ STEADY = 1.5
 OUT_OF_REACH = 2.0
 
 
+# A search that stops moving for this reason has not converged.
+@rule(
+    _needs.vectors,
+    _needs.evaluations,
+    _needs.true_fitness,
+    _needs.direction,
+    _needs.one_search,
+    explains=("collapsed", "stalled", "still_improving"),
+    rules_out=("converged",),
+)
 def steps_too_small(facts: Facts) -> Finding | None:
     """Steps are too short to descend a slope in good time, or to reach the next basin."""
     return _crawl(facts) or _short_of_next_basin(facts)
@@ -52,10 +64,12 @@ def _crawl(facts: Facts) -> Finding | None:
     has_parents = facts.n_parents[crawling[0].children].all()
     origin = "their nearest parent" if has_parents else "the nearest member before them"
     factor = max(USEFUL / length, 3)
-    advice = f"Try steps about {rough(factor)} times as long ({in_units(facts, factor * length)})"
+    advice = f"Try steps about {rough(factor)} times as long ({in_units(facts, factor * length)}), "
+    advice += "or adapt the step size so that about one child in five succeeds."
+    changes = facts.settings.scaled_steps(factor)
     if np.median(crawling[-1].lengths) < np.median(crawling[0].lengths) / 100:
         advice = "The steps shrank while the slope still led downhill. Shrink them more slowly, "
-        advice += f"or add a mutation of about {in_units(facts, USEFUL)}"
+        advice += f"or add a mutation of about {in_units(facts, USEFUL)}."
     return Finding(
         "steps_too_small",
         run.born[crawling[0].children[0]],
@@ -63,7 +77,8 @@ def _crawl(facts: Facts) -> Finding | None:
         f"variable, and {percent(success)} of them are better. So many succeed only when steps "
         "are short next to the distance still to go.",
         {"step_share_of_range": length, "success_rate": success, "suggested_factor": factor},
-        advice + ", or adapt the step size so that about one child in five succeeds.",
+        facts.settings.advice(changes, advice),
+        changes=changes,
     )
 
 
@@ -72,7 +87,7 @@ def _is_crawling(facts: Facts, steps: Steps) -> bool:
     if len(steps.children) < 30:
         return False
     length = np.quantile(steps.lengths, 0.9)
-    success = SUCCESS if run.objectives.count == 1 else SUCCESS_SEVERAL_OBJECTIVES
+    success = SUCCESS_SEVERAL_OBJECTIVES if run.objectives.is_pareto else SUCCESS
     if length > SHORT or steps.improved.mean() < success or _is_hemmed_in(facts, steps, length):
         return False
     members = facts.vectors(evenly(run.population(run.born[steps.children[0]] - 1), 50))
@@ -87,10 +102,10 @@ def _is_hemmed_in(facts: Facts, steps: Steps, length: float) -> bool:
         return True
     if np.median(np.abs(steps.losses)) < 1e-13 * np.median(np.abs(run.score[steps.children])):
         return True
-    if run.space.lower is None or run.space.upper is None:
+    if not facts.box:
         return False
     genomes = facts.vectors(steps.children)
-    room = np.minimum(genomes - run.space.lower, run.space.upper - genomes) / facts.widths
+    room = np.minimum(genomes - facts.box[0], facts.box[1] - genomes) / facts.widths
     return bool(np.mean(np.median(room, axis=0) < 3 * length) > 0.25)
 
 
@@ -112,7 +127,7 @@ def _short_of_next_basin(facts: Facts) -> Finding | None:
     run = facts.run
     start = run.n_generations // 4
     children = movers(facts, start)
-    if run.objectives.count > 1 or len(children) < MIN_STEPS:
+    if run.objectives.is_pareto or len(children) < MIN_STEPS:
         return None
     steps = sample_steps(facts, children)
     if len(steps.lengths) < MIN_STEPS:
@@ -136,6 +151,8 @@ def _short_of_next_basin(facts: Facts) -> Finding | None:
     by_poor_members = _is_lower(*(run.rank[steps.origins[groups[k]]] for k in (top, -1)))
     if beyond < OUT_OF_REACH * typical or by_poor_members or np.median(losses[-1]) <= 0:
         return None
+    changes = facts.settings.scaled_steps(beyond / typical)
+    advice = f"Try steps about {rough(beyond / typical)} times as long."
     at_ridge, past_ridge = (2 * float(np.median(losses[k])) for k in (top, -1))
     return Finding(
         "steps_too_small",
@@ -152,8 +169,9 @@ def _short_of_next_basin(facts: Facts) -> Finding | None:
             "loss_past_ridge": past_ridge,
             "suggested_factor": beyond / typical,
         },
-        f"To reach them, try steps about {rough(beyond / typical)} times as long. Whether they "
-        "are better than this basin, the trace cannot tell.",
+        facts.settings.advice(changes, advice)
+        + " That reaches the other basins. Whether they are better, the trace cannot tell.",
+        changes=changes,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from evotrace.analysis._spacing import evenly
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._words import rough
-from evotrace.metrics.operators import no_worse
+from evotrace.metrics.operators import comparable, no_worse
 from evotrace.model import BoolArray, FloatArray, IntArray
 
 MIN_STEPS = 200
@@ -44,7 +44,8 @@ class Steps:
         losses = run.score[children] / 2 - run.score[origins] / 2
         keep = np.isfinite(losses) & np.isfinite(lengths) & (lengths > 0)
         children, origins = children[keep], origins[keep]
-        pair = run.costs[np.append(children, origins)], run.violation[np.append(children, origins)]
+        both = np.append(children, origins)
+        pair = [values[both] for values in comparable(run)]
         new, old = np.arange(2 * len(children)).reshape(2, -1)
         improved = no_worse(new, old, *pair) & ~no_worse(old, new, *pair)
         return cls(children, origins, moves[keep], lengths[keep], losses[keep], improved)
@@ -63,7 +64,7 @@ def sample_steps(facts: Facts, children: IntArray) -> Steps:
 def in_units(facts: Facts, length: float) -> str:
     """A step's length in the user's units, or as a share where the ranges differ."""
     widths = facts.widths[np.isfinite(facts.widths)]
-    if widths.max() < 1.5 * widths.min():
+    if widths.max() < 1.5 * widths.min() and not facts.is_log.any():
         return rough(length * widths.mean())
     return f"{rough(100 * length)}% of its range"
 
