@@ -7,19 +7,25 @@ program unchanged, so every ``except`` that can run in the optimiser's thread be
 
 import functools
 import inspect
+import itertools
+import opcode
 import signal
+import traceback
 from types import CodeType, FrameType
+
+_RAISE = opcode.opmap["RAISE_VARARGS"]
 
 
 def pass_on(error: BaseException) -> None:
     """Raise the error again if it interrupted our code, and did not come from it."""
-    if not isinstance(error, Exception) or _is_asynchronous(error):
+    if not isinstance(error, Exception) or _is_asynchronous(error) or came_from_a_signal(error):
         raise error
-    entry = error.__traceback__
-    while entry is not None and (inner := entry.tb_next) is not None:
-        if _is_handler(inner.tb_frame, entry.tb_frame):
-            raise error
-        entry = inner
+
+
+def came_from_a_signal(error: BaseException) -> bool:
+    """Whether a signal handler raised the error."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(_is_handler(inner, outer) for outer, inner in itertools.pairwise(frames))
 
 
 class ignoring:
@@ -31,7 +37,7 @@ class ignoring:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> bool:
         if not isinstance(error, self._kinds):
             return False
         pass_on(error)
@@ -41,7 +47,12 @@ class ignoring:
 def _is_asynchronous(error: Exception) -> bool:
     """Time limits for threads send a bare class, through ``PyThreadState_SetAsyncExc``."""
     kind = type(error)
-    return not error.args and (kind is TimeoutError or kind.__module__ != "builtins")
+    if error.args or (kind.__module__ == "builtins" and kind is not TimeoutError):
+        return False
+    entry = error.__traceback__
+    while entry is not None and entry.tb_next is not None:
+        entry = entry.tb_next
+    return entry is not None and entry.tb_frame.f_code.co_code[entry.tb_lasti] != _RAISE
 
 
 def _is_handler(frame: FrameType, interrupted: FrameType) -> bool:

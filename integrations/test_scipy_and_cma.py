@@ -76,7 +76,7 @@ def test_infeasible_trials_have_a_violation_and_no_fitness(store, options):
     x, violation = np.asarray(run.genomes)[:90], run.constraints[:90, 0]
     np.testing.assert_array_equal(violation, np.maximum(x.sum(axis=1) - 1, 0))
     np.testing.assert_array_equal(np.isnan(run.fitness[:90, 0]), violation > 0)
-    assert run.n_evaluations - (violation > 0).sum() == result.nfev < run.n_evaluations
+    assert len(run) - (violation > 0).sum() == result.nfev == run.n_evaluations
     np.testing.assert_array_equal(run.genomes[run.best()], result.x)
 
 
@@ -180,7 +180,10 @@ def test_cma_optimize_on_every_core(store, monkeypatch):
 )
 def test_a_version_without_a_hook_point_is_named(store, monkeypatch, owner, name):
     monkeypatch.delattr(owner, name)
-    with pytest.warns(EvotraceWarning, match=f"untested version.*{name}"), evotrace.trace(store):
+    with (
+        pytest.warns(EvotraceWarning, match=f"lacks .*{name}, so .* has it"),
+        evotrace.trace(store),
+    ):
         evotrace.objective(cost)(np.zeros(2))
     assert len(evotrace.open_run(store)) == 1
 

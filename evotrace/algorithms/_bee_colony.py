@@ -60,6 +60,7 @@ def bee_colony(
         maximize=maximize,
         history=history,
         record=record,
+        settings={"sources": sources, "limit": limit},
     ) as search:
         colony = _Colony(search, sources)
         search.end_generation(colony.ids)

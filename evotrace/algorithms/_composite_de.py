@@ -57,6 +57,7 @@ def composite_de(
         maximize=maximize,
         history=history,
         record=record,
+        settings={"population_size": size},
     ) as search:
         population = search.uniform(size)
         costs, ids = search.evaluate(population)

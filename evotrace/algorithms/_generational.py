@@ -84,6 +84,13 @@ def generational(
         maximize=maximize,
         history=history,
         record=record,
+        settings={
+            "population_size": size,
+            "tournament_size": tournament_size,
+            "crossover_rate": crossover_rate,
+            "sigma": sigma,
+            "neighbours": neighbours,
+        },
         confined=problem.bounds is not None,
     ) as search:
         rng = search.rng

@@ -34,6 +34,7 @@ def random_search(
         maximize=maximize,
         history=history,
         record=record,
+        settings={"population_size": size},
     ) as search:
         while search.remaining:
             _, ids = search.evaluate(search.uniform(size))

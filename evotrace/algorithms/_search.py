@@ -1,7 +1,7 @@
 """What the box-bounded optimisers share: the budget, the objective and the recording."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace._checks import whole_number
-from evotrace.algorithms._recording import Recording, objective_unrecorded
 from evotrace.errors import InputError
 from evotrace.features._inputs import Bounds, Floats, Ids, Objective, Seed, as_values, finite_box
-from evotrace.recording import current_session
+from evotrace.model import Parentage, Problem
+from evotrace.recording import (
+    as_settings,
+    call_objective,
+    current_session,
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Search:
         maximize: bool,
         history: bool,
         record: bool,
+        settings: Mapping[str, Any],
         confined: bool = True,
     ) -> None:
         if not callable(objective):
@@ -70,21 +75,23 @@ class Search:
             (np.empty((self.budget, len(self.lower))), np.empty(self.budget)) if history else None
         )
         session = current_session()
-        self._recording = None
+        self._run = None
         if record and session is not None:
             # A search that only starts in the box has no bounds to declare.
             box = (self.lower, self.upper) if confined else None
-            self._recording = Recording(session, source, box, maximize)
+            self._run = session.start(
+                source,
+                Problem(bounds=box, maximize=maximize),
+                settings=as_settings({**settings, "budget": self.budget}),
+                objective=objective,
+            )
 
     def __enter__(self) -> Self:
-        self._unrecorded = objective_unrecorded()
-        self._unrecorded.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._unrecorded.__exit__(None, None, None)
-        if self._recording is not None:
-            self._recording.close(error)
+        if self._run is not None:
+            self._run.close(error)
 
     def uniform(self, count: int) -> Floats:
         """Points drawn uniformly from the box."""
@@ -109,7 +116,8 @@ class Search:
             each_cost, each_id = zip(*map(self.evaluate_one, points, families, names), strict=True)
             return np.array(each_cost), np.array(each_id)
 
-        values = as_values(self._objective(points.copy()), count)
+        result, seconds = call_objective(self._objective, points.copy())
+        values = as_values(result, count)
         costs = self._sign * values
         costs[np.isnan(costs)] = np.inf
         best = int(costs.argmin())
@@ -120,17 +128,28 @@ class Search:
         if self._history is not None:
             self._history[0][start : start + count] = points
             self._history[1][start : start + count] = values
-        if self._recording is None:
-            return costs, np.arange(start, start + count)
-        parents = None if parents is None else parents[:count]
-        return costs, self._recording.add(points, values, parents, operators and operators[:count])
+        if self._run is not None:
+            self._run.evaluated_batch(
+                range(start, start + count),
+                points,
+                values,
+                parents=None
+                if parents is None
+                else [[p for p in row if p >= 0] for row in parents[:count].tolist()],
+                operator=operators and operators[:count],
+                parentage=Parentage.FOUNDER if parents is None else Parentage.EXACT,
+                seconds=np.full(count, seconds / count),
+            )
+        return costs, np.arange(start, start + count)
 
     def evaluate_one(
         self, point: Floats, parents: Sequence[int], operator: str | None
     ) -> tuple[float, int]:
         """Cost and id of one point. ``parents`` is a sequence of ids, empty for a founder."""
         # The objective gets a copy, since it may keep or change what it is given.
-        value = self._objective(point[None].copy() if self._vectorized else point.copy())
+        value, seconds = call_objective(
+            self._objective, point[None].copy() if self._vectorized else point.copy()
+        )
         if not isinstance(value, float):
             value = as_values(value, 1).item()
         cost = self._sign * float(value)
@@ -143,15 +162,20 @@ class Search:
         if self._history is not None:
             self._history[0][row] = point
             self._history[1][row] = value
-        if self._recording is None:
-            return cost, row
-        return cost, self._recording.add_one(point, value, parents, operator)
+        if self._run is not None:
+            family = [parent for parent in parents if parent >= 0]
+            operators = (operator,) if operator else ()
+            kind = Parentage.EXACT if family else Parentage.FOUNDER
+            self._run.evaluated(
+                row, point.copy(), value, family, operators, parentage=kind, seconds=seconds
+            )
+        return cost, row
 
     def end_generation(self, ids: Ids | list[int]) -> None:
         """Close a generation whose population is these individuals."""
         self._generations += 1
-        if self._recording is not None:
-            self._recording.end_generation(np.array(ids))
+        if self._run is not None:
+            self._run.population(np.asarray(ids).tolist())
 
     def result(self) -> Result:
         """The best point so far."""

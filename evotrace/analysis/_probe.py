@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from evotrace.algorithms import Result, bee_colony, composite_de, random_search
-from evotrace.algorithms._recording import objective_unrecorded
 from evotrace.errors import InputError
 from evotrace.features._compute import chosen_sets, landscape_features
 from evotrace.features._inputs import Bounds, Objective
 from evotrace.features._result import Features
+from evotrace.recording import IN_OBJECTIVE, inside
 
 _SAMPLERS: dict[str, Callable[..., Result]] = {
     "code": composite_de,
@@ -68,7 +68,7 @@ def probe(
     assert history is not None
     x, y = history
     start = 0 if sampler == "uniform" else len(y) // 4
-    with objective_unrecorded():
+    with inside(IN_OBJECTIVE):
         return landscape_features(
             x[start:],
             y[start:],

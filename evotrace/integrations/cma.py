@@ -4,23 +4,15 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from evotrace.integrations._buffer import BufferedRun, Evaluation, as_number
-from evotrace.integrations._hooking import (
-    CallFailed,
-    Watch,
-    around,
-    driver,
-    evaluating,
-    report_fault,
-)
-from evotrace.model import Parentage
-from evotrace.recording import Patches, Session
+from evotrace.integrations.core import Adapter, CallFailed, Patch, Watch
+from evotrace.model import Parentage, Problem
+from evotrace.recording import Individual, Session, as_number, as_settings, call_objective
 
+_SAMPLED = ((), ("CMA-ES",), Parentage.SAMPLED)
 _PREDICTED = object()
 
 
@@ -31,91 +23,68 @@ class _Surrogate(threading.local):
         self.truth: dict[bytes, Any] = {}
 
 
-class _Run(BufferedRun):
+class _Run:
     """The run of one strategy, or of one `fmin` with all its restarts."""
 
-    def __init__(self, session: Session, es: Any, *, ends_with_strategy: bool) -> None:
-        self.strategy = weakref.ref(es)
-        self.ends_with_strategy = ends_with_strategy
+    def __init__(self, session: Session, es: Any, objective: Any, is_fmin: bool) -> None:
+        self.session, self.is_fmin = session, is_fmin
         #: Evaluations seen since the last `tell`, by point, so that none is recorded twice.
-        self.untold: dict[bytes, list[Evaluation]] = {}
-        #: Constraints come only with `tell`, so evaluations that will have some wait for it.
-        self.held: list[Evaluation] | None = None
-        self.n_constraints = 0
+        self.untold: dict[bytes, list[Individual]] = {}
         self._surrogate = session.state(_Surrogate)
-        super().__init__(session, "cma", {"algorithm": "CMA-ES"})
+        box = None
         if es.boundary_handler.has_bounds():
             box = [es.boundary_handler.get_bounds(side, es.N_pheno) for side in ("lower", "upper")]
-            if np.isfinite(box).all():
-                self.recorder.describe(bounds=tuple(box))
+        self.run = session.start(
+            "cma",
+            Problem(bounds=box if box and np.isfinite(box).all() else None, maximize=False),
+            tags={"algorithm": "CMA-ES"},
+            settings=as_settings({"sigma0": es.sigma0, "popsize": es.popsize}),
+            objective=objective,
+        )
         if es.countiter > 0:  # restored from a checkpoint, or started before the trace
             self._adopt(es._tell2_args)
 
-    def saw(self, point: Any, value: Any, *, key: bytes = b"") -> None:
+    def saw(self, point: Any, value: Any, seconds: float | None = None, key: bytes = b"") -> None:
         """Record one evaluation of a float array, which is kept and will be told as `key`."""
-        key = key or point.tobytes()
-        if truth := self._surrogate.truth:
-            value = truth.get(key, value)
-            if value is _PREDICTED:
-                return
-        seen = Evaluation(Parentage.SAMPLED, "CMA-ES", (), point, as_number(value))
-        self.untold.setdefault(key, []).append(seen)
-        if self.held is None:
-            self.add(seen)
-        else:
-            self.held.append(seen)
-
-    def expect_constraints(self, count: int = 0) -> None:
-        """From now on, evaluations wait for their `tell`. The count may not be known yet."""
-        self.held, self.n_constraints = self.held or [], count
+        if seen := self._individual(point, value, seconds, key or point.tobytes()):
+            self.run.add(seen)
 
     def told(self, points: Any, values: Sequence[Any], constraints: Any) -> None:
         """End a generation, recording those of its points that were not seen on their way."""
-        if constraints is not None and not self.n_constraints:
-            self.flush()
-            if len(self.recorder):
-                self.session.warn("Constraints that pycma is told only later are left out.")
-                constraints = None
-            else:
-                self.expect_constraints(np.size(constraints[0]))
         population = []
-        for row, point in enumerate(points):
-            if not self.untold.get(key := point.tobytes()):
-                self.saw(point, values[row])
-            if seen := self.untold.get(key):
-                population.append(seen.pop())
-                if constraints is not None:
-                    population[-1].constraints = np.array(constraints[row], dtype=float).ravel()
+        with self.session.lock:
+            for row, point in enumerate(points):
+                if not self.untold.get(key := point.tobytes()):
+                    self._individual(point, values[row], None, key)
+                if seen := self.untold.get(key):
+                    population.append(seen.pop())
+                    if constraints is not None:
+                        population[-1].constraints = np.array(constraints[row], float).ravel()
+            if constraints is not None:
+                self.run.amend(population, "constraints")
+            self.run.extend([member for member in population if member.run is None])
         self.untold.clear()
         self._surrogate.truth = {}
-        self._release()
-        self.generation(population)
+        self.run.population(population)
 
-    def close(self, error: BaseException | None = None) -> None:
-        self._release()
-        super().close(error)
+    def _individual(
+        self, point: Any, value: Any, seconds: float | None, key: bytes
+    ) -> Individual | None:
+        if truth := self._surrogate.truth:
+            value = truth.get(key, value)
+            if value is _PREDICTED:
+                return None
+        seen = Individual(point, as_number(value), *_SAMPLED, None, seconds)
+        self.untold.setdefault(key, []).append(seen)
+        return seen
 
     def _adopt(self, told: dict[str, Any]) -> None:
         values = np.array([as_number(value) for value in told["function_values"]])
         # pycma has overwritten any NaN with the median. Part of a population is enough to resume.
         rows = np.flatnonzero((values != np.median(values)) | (values == values[0]).all())
         if (constraints := told["constraints_values"]) is not None:
-            self.expect_constraints(np.size(constraints[0]))
             constraints = np.array(constraints)[rows]
-        self.recorder.adopt(np.array(told["solutions"])[rows], values[rows], constraints)
-
-    def _release(self) -> None:
-        if self.held:
-            held, self.held = self.held, []
-            for seen in held:
-                if seen.constraints is None and self.n_constraints:
-                    seen.constraints = np.full(self.n_constraints, np.nan)
-                self.add(seen)
-
-    def tick(self) -> None:
-        self.flush()
-        if self.ends_with_strategy and self.strategy() is None:
-            self.close()
+        self.run.adopt((), np.array(told["solutions"])[rows], values[rows], constraints)
 
 
 class _Watched:
@@ -129,84 +98,83 @@ class _Watched:
 
     def __call__(self, x: Any, *args: Any) -> Any:
         run, before = self._run, np.array(x, dtype=float)
-        result = self._function(x, *args)
+        result, seconds = call_objective(self._function, x, *args)
         try:  # `shielded` would be felt here
             # An objective may change its argument, and pycma is then told the changed point.
             after = np.asarray(x, dtype=float)
             if self._is_batched and before.ndim == 2:
                 for point, told, value in zip(before, after, result, strict=True):
-                    run.saw(point, value, key=told.tobytes())
+                    run.saw(point, value, seconds / len(before), told.tobytes())
             else:
-                run.saw(before, result, key=after.tobytes())
+                run.saw(before, result, seconds, after.tobytes())
         except Exception as fault:
-            report_fault(run.session, fault)
+            run.session.report(fault)
         return result
 
 
 class _Fmin(threading.local):
-    """The `fmin` call that this thread is in: its run once it has one, and its constraints."""
+    """The `fmin` call that this thread is in: its objective, and its run once it has one."""
 
     def __init__(self, session: Session) -> None:
         self.runs: list[_Run] | None = None
-        self.has_constraints = False
+        self.objective: Any = None
 
 
 class _Strategies:
+    """The open runs, by the id of a strategy that is still alive."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.runs: weakref.WeakKeyDictionary[Any, _Run] = weakref.WeakKeyDictionary()
+        self._runs: dict[int, tuple[weakref.ref[Any], _Run]] = {}
 
-    def run_of(self, es: Any) -> _Run:
-        if es not in self.runs:
+    def find(self, es: Any) -> _Run | None:
+        strategy, run = self._runs.get(id(es), (None, None))
+        return run if strategy is not None and strategy() is es else None
+
+    def run_of(self, es: Any, objective: Any = None) -> _Run:
+        if (run := self.find(es)) is not None:
+            return run
+        fmin = self.session.state(_Fmin)
+        with self.session.lock:
             # An ask/tell loop may go on after stop(), so it counts as over when another begins.
-            for other, run in list(self.runs.items()):
-                if run.ends_with_strategy and other._stopdict:
-                    self.end(run)
-            self.runs[es] = _Run(self.session, es, ends_with_strategy=True)
-        return self.runs[es]
+            self.flush(lambda other: other is None or bool(other._stopdict))
+            if fmin.runs is None or objective is None:
+                run = _Run(self.session, es, objective, is_fmin=False)
+            else:  # restarts share a run
+                fmin.runs[:] = fmin.runs or [_Run(self.session, es, fmin.objective, is_fmin=True)]
+                run = fmin.runs[0]
+            self._runs[id(es)] = weakref.ref(es), run
+        return run
 
-    def run_in_fmin(self, es: Any) -> _Run:
-        """Restarts share a run."""
-        runs = self.session.state(_Fmin).runs
-        if runs is None or es in self.runs:
-            return self.run_of(es)
-        if not runs:
-            runs.append(_Run(self.session, es, ends_with_strategy=False))
-            if self.session.state(_Fmin).has_constraints:
-                runs[0].expect_constraints()
-        self.runs[es] = runs[0]
-        return runs[0]
+    def flush(self, is_over: Callable[[Any], bool] = lambda strategy: strategy is None) -> None:
+        for strategy, run in list(self._runs.values()):
+            if not run.is_fmin and is_over(strategy()):
+                self.end(run)
 
     def end(self, run: _Run, error: BaseException | None = None) -> None:
-        for es in [es for es, each in self.runs.items() if each is run]:
-            del self.runs[es]
-        run.close(error)
+        with self.session.lock:
+            self._runs = {key: entry for key, entry in self._runs.items() if entry[1] is not run}
+            run.run.close(error)
 
 
-def _fmin(session: Session, *_: Any, **kwargs: Any) -> Watch:
-    if driver.algorithm is not None:
-        return
+def _fmin(session: Session, objective_function: Any = None, *_: Any, **__: Any) -> Watch:
     fmin, error = session.state(_Fmin), None
-    outer = fmin.runs, fmin.has_constraints
+    outer = fmin.runs, fmin.objective
     runs: list[_Run] = []
-    fmin.runs, fmin.has_constraints = runs, kwargs.get("constraints") is not None
+    fmin.runs, fmin.objective = runs, objective_function
     try:
-        with evaluating(session):
-            yield
+        yield
     except CallFailed as failure:
         error = failure.error
-    fmin.runs, fmin.has_constraints = outer
+    fmin.runs, fmin.objective = outer
     for run in runs:
         session.state(_Strategies).end(run, error)
 
 
 def _ask_and_eval(session: Session, es: Any, func: Any, *args: Any, **kwargs: Any) -> Watch:
-    if driver.algorithm is not None:
-        return
-    run = session.state(_Strategies).run_in_fmin(es)
+    run = session.state(_Strategies).run_of(es, func)
     watched = _Watched(func, run, is_batched=bool(kwargs.get("parallel_mode")))
-    with evaluating(session):
-        yield (es, watched, *args), kwargs
+    yield (es, watched, *args), kwargs
 
 
 def _tell(
@@ -218,8 +186,6 @@ def _tell(
     *_: Any,
     **__: Any,
 ) -> Watch:
-    if driver.algorithm is not None:
-        return
     run = session.state(_Strategies).run_of(es)
     # pycma overwrites NaN in the caller's list.
     points, values = np.array(solutions, dtype=float), list(function_values)
@@ -228,16 +194,15 @@ def _tell(
 
 
 def _optimize(session: Session, es: Any, objective_fct: Any, *args: Any, **kwargs: Any) -> Watch:
-    if driver.algorithm is not None or not hasattr(es, "tell2"):
+    if not hasattr(es, "tell2"):
         return
     strategies = session.state(_Strategies)
-    run = strategies.run_of(es)
+    run = strategies.run_of(es, objective_fct)
     n_jobs = args[6] if len(args) > 6 else kwargs.get("n_jobs", 0)
     is_pooled = n_jobs != 0  # None means every core
     function = objective_fct if is_pooled else _Watched(objective_fct, run, is_batched=False)
     try:
-        with evaluating(session):
-            yield (es, function, *args), kwargs
+        yield (es, function, *args), kwargs
     except CallFailed as failure:
         strategies.end(run, failure.error)
     else:
@@ -249,17 +214,16 @@ def _noise(
     session: Session, handler: Any, X: Any, fit: Any, func: Any, ask: Any = None, **kwargs: Any
 ) -> Watch:
     """The noise handler evaluates some points again."""
-    run = session.state(_Strategies).runs.get(getattr(ask, "__self__", handler))
+    run = session.state(_Strategies).find(getattr(ask, "__self__", handler))
     if run is not None:
-        with evaluating(session):
-            yield (handler, X, fit, _Watched(func, run, is_batched=True), ask), kwargs
+        yield (handler, X, fit, _Watched(func, run, is_batched=True), ask), kwargs
 
 
 def _best_update(session: Session, best: Any, points: Any, *args: Any, **_: Any) -> Watch:
     """`fmin` reports its lone evaluations, of the initial point and the final mean, only here."""
     caller = sys._getframe(2)
-    if caller.f_code.co_name == "fmin" and isinstance(points, list) and driver.algorithm is None:
-        run = session.state(_Strategies).run_in_fmin(caller.f_locals["es"])
+    if caller.f_code.co_name == "fmin" and isinstance(points, list):
+        run = session.state(_Strategies).run_of(caller.f_locals["es"], objective=True)
         yield
         run.saw(np.array(points[0], dtype=float), args[1][0])
         run.untold.clear()
@@ -276,17 +240,17 @@ def _prediction(session: Session, surrogate: Any, *_: Any, **__: Any) -> Watch:
     }
 
 
-def _install(package: ModuleType, patches: Patches) -> None:
-    module = package.evolution_strategy
-    strategy = module.CMAEvolutionStrategy
-    patches.wrap(strategy, "tell2", around(_tell))  # first, so that older versions are left alone
-    patches.wrap(package, "fmin", around(_fmin))
-    patches.wrap(module, "fmin", around(_fmin))
-    patches.wrap(strategy, "ask_and_eval", around(_ask_and_eval))
-    patches.wrap(module.interfaces.OOOptimizer, "optimize", around(_optimize))
-    patches.wrap(module.ot.NoiseHandler, "__call__", around(_noise))
-    patches.wrap(module.ot.BestSolution, "update", around(_best_update))
-    patches.wrap(module._fitness_models.SurrogatePopulation, "__call__", around(_prediction))
-
-
-HOOKS = {"cma": _install}
+ADAPTER = Adapter(
+    "cma",
+    "4.4 to 4.6",
+    {
+        "cma:fmin": _fmin,
+        "cma:evolution_strategy.fmin": _fmin,
+        "cma:evolution_strategy.CMAEvolutionStrategy.tell2": _tell,
+        "cma:evolution_strategy.CMAEvolutionStrategy.ask_and_eval": _ask_and_eval,
+        "cma:interfaces.OOOptimizer.optimize": _optimize,
+        "cma:optimization_tools.NoiseHandler.__call__": _noise,
+        "cma:optimization_tools.BestSolution.update": Patch(_best_update, overrides=False),
+        "cma:fitness_models.SurrogatePopulation.__call__": _prediction,
+    },
+)

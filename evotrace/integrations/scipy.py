@@ -3,25 +3,24 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from operator import attrgetter, itemgetter
-from types import ModuleType
+from operator import itemgetter
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from evotrace.integrations._buffer import BufferedRun, Evaluation, as_number
-from evotrace.integrations._hooking import (
-    CallFailed,
-    Function,
-    Watch,
-    around,
-    driver,
-    evaluating,
-    report_fault,
+from evotrace.integrations.core import Adapter, Function, Patch, Watch, closing
+from evotrace.model import Mark, Parentage, Problem
+from evotrace.recording import (
+    IN_OBJECTIVE,
+    Individual,
+    Session,
+    as_number,
+    as_settings,
+    call_objective,
+    inside,
     shielded,
 )
-from evotrace.model import Parentage
-from evotrace.recording import Patches, Session
 
 #: A trial's parents: its target, then its mutant's sources in the order of the formula.
 _TARGET, _BEST, _R0, _R1, _R2, _R3, _R4 = range(7)
@@ -55,19 +54,23 @@ class _Solve:
         self.session, self.solver = session, solver
         self.strategy = str(getattr(solver.strategy, "__name__", solver.strategy))
         self.parent_slots = None if callable(solver.strategy) else _PARENTS[self.strategy[:-3]]
-        tags = {"algorithm": "differential_evolution", "strategy": self.strategy}
-        self.run = BufferedRun(session, "scipy", tags)
-        self.run.recorder.describe(bounds=tuple(solver.limits.copy()))
+        self.run = session.start(
+            "scipy",
+            Problem(bounds=solver.limits, maximize=False),
+            tags={"algorithm": "differential_evolution", "strategy": self.strategy},
+            settings={"strategy": self.strategy} | _settings(solver),
+            objective=getattr(solver.func, "f", None),
+        )
         self.n_constraints = int(solver.total_constraints)
-        self.members: list[Evaluation] = []
+        self.members: list[Individual] = []
         self.samples: deque[Any] = deque()
         # A candidate is checked against the constraints, evaluated if feasible, and then judged.
-        self.unchecked: deque[Evaluation] = deque()
-        self.unevaluated: deque[Evaluation] = deque()
-        self.unjudged: deque[tuple[int, Evaluation]] = deque()
+        self.unchecked: deque[Individual] = deque()
+        self.unevaluated: deque[Individual] = deque()
+        self.unjudged: deque[tuple[int, Individual]] = deque()
         self.expected = self.unchecked if self.n_constraints else self.unevaluated
         self.is_fresh = False
-        self.polished: list[Evaluation] = []
+        self.polished: list[tuple[Any, Individual]] = []
 
     def shadows(self) -> dict[str, Any]:
         """Stand-ins for the solver's attributes."""
@@ -86,16 +89,14 @@ class _Solve:
         """Polishing is a last generation, in which its result replaces the best member."""
         if not self.polished:
             return
-        for point in self.polished:
-            if point.fitness == result.fun and np.array_equal(point.genome, result.x):
-                self.members[0] = point
-        if self.n_constraints and self.members[0] in self.polished:
-            # Only now do we learn a polished point's constraints, so it gets a row with them.
-            self.run.flush()
-            violation = np.concatenate(result.constr, axis=None)[None]
-            row = self.run.recorder.adopt(result.x[None], [float(result.fun)], violation)
-            self.members[0] = Evaluation(Parentage.UNKNOWN, id=int(row[0]))
-        self.run.generation(self.members)
+        for point, individual in self.polished:
+            if individual.fitness == result.fun and np.array_equal(point, result.x):
+                self.members[0] = individual
+        if self.n_constraints and self.members[0].constraints is None:
+            with self.session.lock:  # only now do we learn a polished point's constraints
+                self.members[0].constraints = np.concatenate(result.constr, axis=None)
+                self.run.amend(self.members[:1], "constraints")
+        self.run.population(self.members)
 
     def _select_samples(self, original: Function, *args: Any) -> Any:
         samples = original(*args)
@@ -132,8 +133,8 @@ class _Solve:
     def _calculate_population_feasibilities(self, original: Function, population: Any) -> Any:
         if population is self.solver.population:
             # The start; scipy does the same again for as long as every energy is infinite.
-            again = [Evaluation(Parentage.EXACT, None, (member,)) for member in self.members]
-            self.members = again or [Evaluation(Parentage.FOUNDER) for _ in population]
+            again = [Individual(parents=(member,)) for member in self.members]
+            self.members = again or [Individual() for _ in population]
             self.expected.extend(self.members)
             self.is_fresh = not again
         return original(population)
@@ -149,92 +150,110 @@ class _Solve:
                 self.members[0], self.members[slot] = self.members[slot], self.members[0]
             if self.is_fresh:
                 self.is_fresh = False
-                self.run.generation(self.members)
+                self.run.population(self.members)
 
     # `_bred` and `_evaluated` run for every trial, where `shielded` would be felt.
     def _bred(self, slot: int) -> None:
         try:
             if self.parent_slots is None:
-                trial = Evaluation(Parentage.UNKNOWN, self.strategy)
+                trial = Individual(None, None, (), (self.strategy,), Parentage.UNKNOWN)
             else:
                 slots = self.parent_slots([slot, 0, *self.samples.popleft()])
-                trial = Evaluation(Parentage.EXACT, self.strategy, itemgetter(*slots)(self.members))
+                trial = Individual(None, None, itemgetter(*slots)(self.members), (self.strategy,))
             self.expected.append(trial)
             self.unjudged.append((slot, trial))
         except Exception as fault:
-            report_fault(self.session, fault)
+            self.session.report(fault)
 
     def _checked(self, points: Any, violations: Any) -> None:
         for point, violation in zip(points, violations, strict=True):
             candidate = self.unchecked.popleft()
             candidate.genome, candidate.constraints = point.copy(), violation.copy()
-            if violation.sum() > 0:  # scipy does not call the objective, so the fitness stays NaN
+            if violation.sum() > 0:  # scipy does not call the objective
+                candidate.fitness, candidate.marks = np.nan, Mark.SKIPPED
                 self.run.add(candidate)
             else:
                 self.unevaluated.append(candidate)
 
     def _call(self, func: Function, x: Any, *args: Any) -> Any:
         point = np.array(x)
-        value = func(x, *args)
-        self._evaluated(point, value)
+        value, seconds = call_objective(func, x, *args)
+        self._evaluated(point, value, seconds)
         return value
 
     def _map(self, mapper: Callable[..., Iterable[Any]], func: Any, points: Any) -> list[Any]:
         # Workers get scipy's own function. Results that come lazily are recorded as they come.
-        copies, values = iter(np.array(points)), []
-        for value in mapper(func, points):
-            values.append(value)
-            with shielded(self.session):
-                for each in (value,) if isinstance(value, float) else np.ravel(value):
-                    self._evaluated(next(copies), each)
+        copies, values, started = iter(np.array(points)), [], perf_counter()
+        with inside(IN_OBJECTIVE):
+            results = mapper(func, points)
+            share = (
+                (perf_counter() - started) / len(points) if hasattr(results, "__len__") else None
+            )
+            for value in results:
+                values.append(value)
+                with shielded(self.session):
+                    for each in (value,) if isinstance(value, float) else np.ravel(value):
+                        self._evaluated(next(copies), each, share or perf_counter() - started)
+                started = perf_counter()
         return values
 
-    def _evaluated(self, point: Any, value: Any) -> None:
+    def _evaluated(self, point: Any, value: Any, seconds: float) -> None:
         try:
             if self.unevaluated:
                 candidate = self.unevaluated.popleft()
             else:
-                candidate = Evaluation(Parentage.PARTIAL, "polish", (self.members[0],))
-                if self.n_constraints:
-                    candidate.constraints = np.full(self.n_constraints, np.nan)
-                self.polished.append(candidate)
-            candidate.genome, candidate.fitness = point, as_number(value)
+                candidate = Individual(None, None, self.members[:1], ("polish",), Parentage.PARTIAL)
+                self.polished.append((point, candidate))
+            candidate.genome, candidate.fitness, candidate.seconds = (
+                point,
+                as_number(value),
+                seconds,
+            )
             self.run.add(candidate)
         except Exception as fault:
-            report_fault(self.session, fault)
+            self.session.report(fault)
+
+
+def _settings(solver: Any) -> dict[str, Any]:
+    return as_settings(
+        {
+            "mutation": solver.dither or solver.scale,
+            "recombination": solver.cross_over_probability,
+            "popsize": solver.num_population_members // solver.parameter_count,
+            "maxiter": solver.maxiter,
+            "tol": solver.tol,
+            "polish": solver.polish,
+        }
+    )
 
 
 def _solve(session: Session, solver: Any) -> Watch:
-    if driver.algorithm is not None:
-        return
     solve = _Solve(session, solver)
     shadows = {**solve.shadows(), "_evotrace": solve}
     own = {name: value for name, value in vars(solver).items() if name in shadows}
-    vars(solver).update(shadows)
     try:
-        with evaluating(session):
-            result = yield
-        solve.end(result)
-    except CallFailed as failure:
-        solve.run.close(failure.error)
+        vars(solver).update(shadows)
+        with closing(solve.run):
+            solve.end((yield))
     finally:
         for name in shadows:
-            delattr(solver, name)
+            vars(solver).pop(name, None)
         vars(solver).update(own)
-        solve.run.close()
 
 
 def _iteration(session: Session, solver: Any) -> Watch:
     yield
     if solve := vars(solver).get("_evotrace"):
-        solve.run.generation(solve.members)
+        solve.run.population(solve.members)
 
 
-def _install(module: ModuleType, patches: Patches) -> None:
-    solver = module.DifferentialEvolutionSolver
-    attrgetter(*_Solve.METHODS)(solver)  # A version that lacks one is named now, and left alone.
-    patches.wrap(solver, "solve", around(_solve))
-    patches.wrap(solver, "__next__", around(_iteration))
-
-
-HOOKS = {"scipy.optimize._differentialevolution": _install}
+_SOLVER = "scipy.optimize._differentialevolution:DifferentialEvolutionSolver"
+ADAPTER = Adapter(
+    "scipy",
+    "1.14 to 1.17",
+    {
+        f"{_SOLVER}.solve": _solve,
+        f"{_SOLVER}.__next__": _iteration,
+        **{f"{_SOLVER}.{name}": Patch() for name in _Solve.METHODS},
+    },
+)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evotrace.errors import InputError
-from evotrace.model import _display
+from evotrace.model import _amendments, _display
 from evotrace.model._caveats import Caveat, Observation
 from evotrace.model._genomes import Genomes
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
@@ -40,6 +40,10 @@ def _stored(name: str) -> "cached_property[Any]":
     return cached_property(read)
 
 
+def _of_lineage(name: str) -> "cached_property[Any]":
+    return cached_property(lambda run: _amendments.lineage(run._source, name))
+
+
 class Run:
     """A run as it stood when it was opened. Arrays are read on first use and kept.
 
@@ -59,9 +63,9 @@ class Run:
     """
 
     fitness: "cached_property[FloatArray]" = _stored("fitness")
-    parentage: "cached_property[NDArray[np.int8]]" = _stored("parentage")
-    parent_ids: "cached_property[IntArray]" = _stored("parents")
-    parents_end: "cached_property[IntArray]" = _stored("parents_end")
+    parentage: "cached_property[NDArray[np.int8]]" = _of_lineage("parentage")
+    parent_ids: "cached_property[IntArray]" = _of_lineage("parents")
+    parents_end: "cached_property[IntArray]" = _of_lineage("parents_end")
     members: "cached_property[IntArray]" = _stored("members")
     members_end: "cached_property[IntArray]" = _stored("members_end")
     born_end: "cached_property[IntArray]" = _stored("born_end")
@@ -113,7 +117,7 @@ class Run:
     @cached_property
     def objectives(self) -> Objectives:
         specs = self._source.specs
-        n_constraints = specs["constraints"].row_shape[0] if "constraints" in specs else 0
+        n_constraints = _amendments.n_constraints(self._source)
         return Objectives.of(self.problem, specs["fitness"].row_shape[0], n_constraints)
 
     @cached_property
@@ -152,8 +156,7 @@ class Run:
     @cached_property
     def constraints(self) -> FloatArray:
         """``(n, constraints)``. See ``Objectives`` for what is feasible."""
-        has_any = "constraints" in self._source.specs
-        return self._source.read("constraints") if has_any else np.empty((len(self), 0))
+        return _amendments.constraints(self._source)
 
     @cached_property
     def costs(self) -> FloatArray:
@@ -205,11 +208,11 @@ class Run:
     def marked(self, marks: Mark) -> BoolArray:
         """``(n,)`` true for the rows that have any of these marks."""
         mask = np.zeros(len(self), bool)
-        for mark in marks:
+        for mark in marks & ~Mark.UNCHECKED:
             if mark.array in self._source.specs:
                 mask[self._source.read(mark.array)] = True
-        if Mark.UNCHECKED in marks and (count := self._source.attributes.get("unmarked_rows")):
-            mask[:count] |= np.isnan(self.constraints[:count]).any(axis=1)
+        if Mark.UNCHECKED in marks:
+            mask |= _amendments.unchecked(self._source, self.constraints)
         return mask
 
     def has_caveat(self, *codes: str) -> bool:
@@ -230,11 +233,12 @@ class Run:
             if not self._source.lengths.get(f"extra{k}_id"):
                 continue
             values = np.asarray(Genomes(self._source, f"extra{k}", lambda: self._symbols))
+            ids = self._source.read(f"extra{k}_id")
             columns[name] = values
-            if len(values) < len(self):
+            if not np.array_equal(ids, np.arange(len(self))):
                 blank = None if values.dtype == object else np.nan
                 columns[name] = np.full((len(self), *values.shape[1:]), blank)
-                columns[name][self._source.read(f"extra{k}_id")] = values
+                columns[name][ids] = values
         return columns
 
     @property
@@ -320,7 +324,7 @@ class Run:
 
     @cached_property
     def _operators(self) -> tuple[IntArray, list[tuple[str, ...]]]:
-        stored = self._source.read("operator") + 1  # -1 is none
+        stored = _amendments.lineage(self._source, "operator") + 1  # -1 is none
         is_used = np.bincount(stored) > 0
         chains = [self._symbols[code - 1][1:] if code else () for code in np.flatnonzero(is_used)]
         return (np.cumsum(is_used) - 1)[stored], chains

@@ -1,6 +1,5 @@
 """The recorder's door: arguments become arrays, or are refused with what was expected."""
 
-import contextlib
 import functools
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
@@ -8,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from evotrace._interrupts import ignoring, pass_on
 from evotrace.errors import InputError
 from evotrace.model import NOT_EVALUATED, Array, FloatArray, IntArray, Mark, Parentage
 from evotrace.recording._encode import Encoder
+from evotrace.recording._tensors import as_array
 
 _NO_IDS = np.empty(0, np.int64)
 _PARENTAGES = bytes(Parentage)
@@ -21,7 +22,7 @@ def as_batch(values: Any, name: str) -> Any:
     if isinstance(values, list) or (type(values) is np.ndarray and values.ndim):
         return values
     if hasattr(values, "__array__"):
-        values = np.asarray(values)
+        values = as_array(values)
         if values.ndim:
             return values
     elif isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping | Set):
@@ -36,12 +37,13 @@ def as_table(values: Any, name: str, count: int, width: int | None) -> FloatArra
     """A copy as ``(count, width)`` floats. None becomes NaN."""
     values = as_batch(values, name)
     try:
-        table = np.array(values)
+        table = np.array(as_array(values))
         if table.dtype.kind not in "biufO":
             raise TypeError
         if table.dtype == object:
             table = np.array(table.tolist(), np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError) as error:
+        pass_on(error)
         raise InputError(
             f"{name} must be real numbers, equally many for each individual; got {values!r:.120}."
         ) from None
@@ -61,10 +63,11 @@ def as_table(values: Any, name: str, count: int, width: int | None) -> FloatArra
 def as_integers(values: Any, name: str) -> IntArray:
     """A copy as int64, of whole numbers in any dtype. None becomes -1."""
     try:
-        array = np.array(values if hasattr(values, "__array__") else list(values))
+        array = np.array(as_array(values if hasattr(values, "__array__") else list(values)))
         if array.dtype == object:
             array = np.array([-1 if item is None else item for item in array.tolist()])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
+        pass_on(error)
         array = np.array("")
     is_whole = array.dtype.kind in "iu" or (
         array.dtype.kind == "f" and np.isfinite(array).all() and (array == np.rint(array)).all()
@@ -114,7 +117,8 @@ def as_parentage(parentage: Any, count: int) -> Array:
     try:
         kinds = np.empty(count, np.int8)
         kinds[:] = parentage
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError) as error:
+        pass_on(error)
         kinds = np.array([-1], np.int8)
     if kinds.tobytes().translate(None, _PARENTAGES):
         raise InputError(
@@ -156,12 +160,13 @@ def operator_codes(operator: Any, count: int, encoder: Encoder) -> Array:
             f"operator has {len(entries)} entries; expected one name, or {count} entries, one per "
             "genome. For one chain of operators on all of them, pass [chain] * len(genomes)."
         )
-    with contextlib.suppress(KeyError, TypeError):  # unless one is new, or a list
+    with ignoring(KeyError, TypeError):  # unless one is new, or a list
         return np.fromiter(map(encoder.operators.__getitem__, entries), np.int32, count)
     entries = [tuple(e) if isinstance(e, list | np.ndarray) else e for e in entries]
     try:
         encoder.operators |= {entry: code(entry) for entry in dict.fromkeys(entries)}
-    except TypeError:
+    except TypeError as error:
+        pass_on(error)
         raise InputError(
             f"An operator is a name or a tuple of names; got {entries!r:.80}."
         ) from None

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from evotrace._interrupts import pass_on
 from evotrace.errors import InputError
 from evotrace.model import EXACT_IN_FLOAT, Array, Symbol, Tokens, Tree
 from evotrace.model import tokens as codes
 from evotrace.recording._objects import Objects, is_deap_tree
+from evotrace.recording._tensors import as_array
 
 _NUMBER = (int, float, np.number, np.bool_)
 
@@ -164,22 +166,24 @@ class Encoder:
         return [item for _, item in sorted(zip(texts, items, strict=True), key=lambda p: p[0])]
 
 
-def as_matrix(values: Any) -> Array | None:
-    """A copy as one array, if the values are numbers of one shape and it holds them exactly."""
+def as_matrix(values: Any, copy: bool = True) -> Array | None:
+    """The values as one array, if they are numbers of one shape and it holds them exactly."""
     if not len(values):
         return None
     if isinstance(values, np.ndarray) and values.dtype != object:
-        matrix = np.array(values, order="C")
+        matrix = np.array(values, order="C") if copy else np.asarray(values)
     else:
         first = values[0]
         if not isinstance(first, (*_NUMBER, np.ndarray)) and not _is_flat(first):
             return None
         try:
-            matrix = np.array(list(values))
-        except (ValueError, TypeError):
+            matrix = as_array(list(values))
+        except (ValueError, TypeError) as error:
+            pass_on(error)
             return None
         # numpy may have rounded large integers that stood among floats.
         is_large = matrix.dtype.kind == "f" and matrix.itemsize == 8 and _has_huge(matrix)
+        is_large = is_large and isinstance(first, (*_NUMBER, np.ndarray, Sequence))
         if is_large and any(map(_is_huge_integer, np.array(list(values), object).flat)):
             return None
     if matrix.dtype.kind not in "biuf" or matrix.itemsize > 8 or not matrix.size:

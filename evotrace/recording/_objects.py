@@ -14,6 +14,7 @@ import numpy as np
 
 from evotrace.errors import InputError
 from evotrace.model import Tree
+from evotrace.recording._tensors import as_array
 
 # An individual that holds its parents doubles in size with every generation.
 MAX_OBJECTS = 100_000
@@ -49,7 +50,7 @@ class Objects:
         if isinstance(value, enum.Enum):
             return str(value)
         if hasattr(value, "__array__") and not isinstance(value, type):
-            return np.asarray(value).tolist()
+            return as_array(value).tolist()
         if id(value) in self._around:  # such as a node's link to its parent
             return BACK_REFERENCE
         self._count += 1

@@ -1,7 +1,6 @@
 """The one door through which every evaluation and population enters a store."""
 
 import os
-import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -28,7 +27,8 @@ from evotrace.model import (
 from evotrace.recording import _checks
 from evotrace.recording._committer import Committer
 from evotrace.recording._encode import Encoder, as_matrix
-from evotrace.recording._options import as_tags, provenance, timestamp
+from evotrace.recording._options import as_tags
+from evotrace.recording._provenance import failure, provenance, timestamp
 from evotrace.recording._rows import Rows
 from evotrace.store import RunWriter
 
@@ -85,6 +85,16 @@ class Recorder:
     def n_generations(self) -> int:
         return self._writer.lengths.get("born_end", 0)
 
+    @property
+    def n_constraints(self) -> int:
+        specs = self._writer.specs
+        return specs["constraints"].row_shape[0] if "constraints" in specs else 0
+
+    @property
+    def knows_direction(self) -> bool:
+        """Whether the user or a library has said if fitness is maximised."""
+        return "maximize" in self._writer.attributes
+
     def evaluated(
         self,
         genomes: Any,
@@ -136,6 +146,26 @@ class Recorder:
             parentage=Parentage.UNKNOWN,
             marks=Mark.ADOPTED,
         )
+
+    def amend(
+        self,
+        ids: ArrayLike,
+        parents: Any = None,
+        operator: Any = None,
+        constraints: Any = None,
+        *,
+        parentage: Any = None,
+        extras: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Add what has become known of individuals since they were recorded.
+
+        The arguments are those of ``evaluated``. Parents, operator and parentage go together.
+        """
+        with self._session.lock:
+            self._check_open()
+            rows = self._rows.amendments(ids, parents, operator, constraints, parentage, extras)
+            if rows:
+                self._committer.append(rows)
 
     def generation(
         self, ids: ArrayLike, islands: ArrayLike | None = None, *, evaluations: int | None = None
@@ -190,6 +220,16 @@ class Recorder:
             if (entry := list(Caveat(str(code), message))) not in caveats:
                 caveats.append(entry)
 
+    def withdraw(self, message: str) -> None:
+        """Take back a caveat."""
+        with self._session.lock:
+            if caveats := self._writer.attributes.get("caveats"):
+                caveats[:] = [entry for entry in caveats if entry[1] != message]
+
+    def relabel(self, source: str) -> None:
+        """Change the way of recording that the run is put down to."""
+        self.source = self._writer.attributes["provenance"]["source"] = source
+
     def observed(self, observations: Iterable[Observation]) -> None:
         """Replace what the trace has seen the program do."""
         with self._session.lock:
@@ -201,13 +241,8 @@ class Recorder:
             if self.is_closed or os.getpid() != self._pid:
                 return
             attributes = self._writer.attributes
-            is_clean_exit = isinstance(error, SystemExit) and error.code in (None, 0)
-            if error is None or is_clean_exit or isinstance(error, GeneratorExit):
-                attributes["status"] = "finished"
-            else:
-                attributes["status"] = "failed"
-                summary = "".join(traceback.format_exception_only(error)).strip()
-                attributes["provenance"]["error"] = summary[:1000]
+            cause = attributes["provenance"]["error"] = failure(error)
+            attributes["status"] = "finished" if cause is None else "failed"
             attributes["provenance"]["ended"] = timestamp()
             if len(self) or keep_empty:
                 self._committer.close()

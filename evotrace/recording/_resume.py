@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from evotrace._interrupts import ignoring, pass_on
 from evotrace.errors import StoreError
 from evotrace.model import FloatArray
-from evotrace.recording._options import timestamp
+from evotrace.recording._provenance import timestamp
 from evotrace.recording._replay import Replay
 from evotrace.store import RunWriter, Store, StoredRun, Writer, take_run
 

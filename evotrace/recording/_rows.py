@@ -63,6 +63,33 @@ class Rows:
         rows |= self._series["genome"].rows(genomes, as_vectors=True)
         return rows | self._encoder.unwritten(self._writer.lengths)
 
+    def amendments(
+        self,
+        individuals: ArrayLike,
+        parents: Any,
+        operator: Any,
+        constraints: Any,
+        parentage: Any,
+        extras: Mapping[str, Any] | None,
+    ) -> dict[str, Array]:
+        """Rows of the ``late_`` arrays, which a reader lays over what was first recorded."""
+        specs, ids = self._writer.specs, self._known(individuals)
+        rows = self._extras(extras, ids) if extras else {}
+        if constraints is not None:
+            known = specs.get("constraints") or specs.get("late_constraints")
+            table = _checks.as_table(
+                constraints, "constraints", len(ids), known and known.row_shape[0]
+            )
+            rows |= {"late_constraints": table, "late_constraints_id": ids}
+        if any(given is not None for given in (parents, operator, parentage)):
+            lineage = self._lineage(ids, parents, parentage, "late_parents")
+            codes = _checks.operator_codes(operator, len(ids), self._encoder)
+            rows |= {f"late_{name}": values for name, values in lineage.items()}
+            rows |= {"late_operator": codes, "late_parents_id": ids.copy()}
+        for name, values in rows.items():
+            specs.setdefault(name, ArraySpec(values.dtype.name, values.shape[1:]))
+        return rows | self._encoder.unwritten(self._writer.lengths)
+
     def seconds(self, seconds: Any, ids: IntArray) -> dict[str, Array]:
         """The array ends with the last timed row, so untimed runs have none."""
         timed = _checks.as_table(seconds, "seconds", len(ids), 1)[:, 0]
@@ -87,12 +114,7 @@ class Rows:
 
     def generation(self, ids: ArrayLike, islands: ArrayLike | None) -> dict[str, Array]:
         lengths = self._writer.lengths
-        members = _checks.as_integers(ids, "ids")
-        if members.ndim != 1 or not len(members):
-            raise InputError(f"ids has shape {members.shape}; expected one or more in a row.")
-        if _checks.largest_unsigned(members) >= (total := lengths.get("parentage", 0)):
-            wrong = members[(members < 0) | (members >= total)][0]
-            raise InputError(f"ids holds {wrong}, but the run has {total} individuals.")
+        members, total = self._known(ids), lengths.get("parentage", 0)
         slots = lengths.get("members", 0)
         rows: dict[str, Array] = {
             "members": members,
@@ -104,10 +126,22 @@ class Rows:
             rows["members_island"] = self._islands(islands, len(members), slots)
         return rows
 
-    def _lineage(self, ids: IntArray, parents: Any, parentage: Any) -> dict[str, Array]:
+    def _known(self, individuals: ArrayLike) -> IntArray:
+        ids = _checks.as_integers(individuals, "ids")
+        if ids.ndim != 1 or not len(ids):
+            raise InputError(f"ids has shape {ids.shape}; expected one or more in a row.")
+        if _checks.largest_unsigned(ids) >= (total := self._writer.lengths.get("parentage", 0)):
+            wrong = ids[(ids < 0) | (ids >= total)][0]
+            raise InputError(f"ids holds {wrong}, but the run has {total} individuals.")
+        return ids
+
+    def _lineage(
+        self, ids: IntArray, parents: Any, parentage: Any, table: str = "parents"
+    ) -> dict[str, Array]:
         count, lengths = len(ids), self._writer.lengths
         flat, ends, highest = _checks.as_parents(parents, count)
-        if highest >= lengths.get("parentage", 0) and (late := flat >= ids[owners(ends)]).any():
+        oldest = ids[0] if table == "parents" else ids.min()
+        if highest >= oldest and (late := flat >= ids[owners(ends)]).any():
             raise InputError(
                 f"parents holds {flat[late][0]}, which is not the id of an earlier individual; "
                 f"the run had {ids[0]} before this batch."
@@ -121,7 +155,7 @@ class Rows:
             kinds = _checks.filled(count, _EXACT, np.int8)
         else:
             kinds = np.where(np.diff(ends, prepend=0) > 0, np.int8(_EXACT), np.int8(orphan))
-        ends += lengths.get("parents", 0)
+        ends += lengths.get(table, 0)
         return {"parents": flat, "parents_end": ends, "parentage": kinds}
 
     def _extras(self, extras: Mapping[str, Any], ids: IntArray) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""One trace in one process: its runs, its adapters' state and its background thread."""
+"""One trace in one process: its runs, its adapters' state, and its channel to its workers."""
 
 import atexit
 import contextlib
@@ -8,58 +8,27 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
+from types import CodeType
 from typing import Any, TypeVar
 
+from evotrace._interrupts import pass_on
 from evotrace.errors import EvotraceWarning
-from evotrace.model import Array
+from evotrace.model import Array, CaveatCode, Problem
+from evotrace.recording._builder import RunBuilder
+from evotrace.recording._channel import Inbox, Outbox, Report
 from evotrace.recording._committer import Observer
+from evotrace.recording._current import Task, active, own_task, set_task
+from evotrace.recording._known_problems import known_problem
 from evotrace.recording._options import Options
 from evotrace.recording._recorder import Recorder
+from evotrace.recording._rescuer import Rescuer
+from evotrace.recording._scope import current_scope, set_scope
 from evotrace.store import RunWriter
 
 State = TypeVar("State")
 
 _TICK_SECONDS = 0.15
 _GRACE_SECONDS = 0.05  # for the optimiser's own thread, which commits faster
-_current: "ContextVar[Session | None]" = ContextVar("evotrace_session", default=None)
-_active: "list[Session]" = []
-
-
-def current_session() -> "Session | None":
-    """The innermost trace around the caller.
-
-    A thread that started no trace, such as a pool's, belongs to the trace that is running,
-    unless several threads have traces of their own.
-    """
-    session = _current.get()
-    if session is not None and session.is_active:
-        return session
-    if not _active:
-        return None
-    sessions = _active.copy()
-    return sessions[-1] if len({session.thread for session in sessions}) == 1 else None
-
-
-def abandon_sessions() -> None:
-    """Let go of every trace without writing. A forked child does this to those it inherits."""
-    for session in _active.copy():
-        session.abandon()
-
-
-@atexit.register
-def _settle_sessions() -> None:
-    """An unfinished generator or a daemon thread leaves its trace open when the program ends."""
-    for session in _active.copy():
-        session.settle()
-
-
-@contextlib.contextmanager
-def _guarded(session: "Session") -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        session.warn(f"Part of the run may not be recorded: {type(error).__name__}: {error}")
 
 
 class Session:
@@ -67,33 +36,56 @@ class Session:
 
     Attributes:
         lock: Guards the runs, and any adapter state that ``flush`` touches.
-        evaluating: Above zero while a framework call that an adapter records is under way.
+        root: The task of the trace's own block.
+        inbox: What worker processes have reported.
         observer: Is shown each commit.
+        patience: The seconds for which a state may hold an evaluation back, waiting for evidence.
+        error: What ended the trace, while its states finish.
         numbers: The runs that have ended.
     """
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, entry: CodeType | None = None) -> None:
         self.options = options
         self.lock = threading.RLock()
-        self.evaluating = 0
+        self.root = Task(self, options.origin, entry)
+        self.inbox = Inbox(options.spool)
         self.observer: Observer | None = None
+        self.patience = 0.25
         self.is_active = False
+        self.error: BaseException | None = None
         self.thread = threading.get_ident()
         self.numbers: list[int] = []
-        self._recorders: list[Recorder] = []
+        self._runs: dict[Recorder, RunBuilder] = {}
         self._states: dict[Callable[[Session], Any], Any] = {}
         self._warned: set[str] = set()
-        self._outer: Session | None = None
-        self._stop = threading.Event()
-        self._rescuer: threading.Thread | None = None
 
-    def new_run(self, source: str, tags: Mapping[str, Any] | None = None) -> Recorder:
-        """A recorder for one more optimisation. Its run appears with its first evaluation."""
+    def start(
+        self,
+        source: str,
+        problem: Problem | None = None,
+        *,
+        tags: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        objective: Any = None,
+    ) -> RunBuilder:
+        """Begin one optimisation. Its run appears in the store with its first individual.
+
+        Args:
+            source: The adapter's name.
+            problem: What the library knows. What the user gave to ``trace`` wins over it.
+            tags: Labels, such as the algorithm's name.
+            settings: The algorithm's numbers, flags and operator names.
+            objective: The objective, in case it is a benchmark problem that describes itself.
+        """
+        known, labels = known_problem(objective)
         with self.lock:
-            recorder = Recorder(self, source, tags)
-            self._recorders.append(recorder)
-            self._start_rescuer()
-        return recorder
+            recorder = Recorder(self, source, labels | dict(tags or {}))
+            run = self._runs[recorder] = RunBuilder(self, recorder)
+            if declared := known.declared | (problem.declared if problem else {}):
+                recorder.describe(**declared)
+            if settings:
+                recorder.describe(settings=settings)
+        return run
 
     def state(self, factory: "Callable[[Session], State]") -> State:
         """The one ``factory(session)`` of this trace.
@@ -106,14 +98,24 @@ class Session:
             with self.lock:
                 if factory not in self._states:
                     self._states[factory] = factory(self)
-                    self._start_rescuer()
                 state = self._states[factory]
         return state
+
+    def send(self, report: Report) -> None:
+        """From a worker process, pass evaluations to the trace's own ``inbox``."""
+        if error := _process.outbox.send(self.options.spool, report):
+            self.warn(f"A worker cannot write to the store ({error.strerror}). It keeps trying.")
+
+    def collect(self) -> None:
+        """Deliver the workers' reports now, as when their results have just come back."""
+        if not self.options.is_child:
+            with self.lock:
+                self.inbox.collect()
 
     @property
     def run_numbers(self) -> list[int]:
         """The runs that this trace has written to."""
-        still_open = (recorder.number for recorder in self._recorders)
+        still_open = (recorder.number for recorder in list(self._runs))
         return self.numbers + [number for number in still_open if number is not None]
 
     def warn(self, message: str) -> None:
@@ -125,95 +127,155 @@ class Session:
             except EvotraceWarning as warning:
                 print(warning, file=sys.stderr)
 
+    def caveat(self, recorder: Recorder | None, code: str, message: str) -> None:
+        """Warn now, and leave the same words with a run, or with every open one."""
+        with self.lock:
+            for each in list(self._runs) if recorder is None else [recorder]:
+                each.caveat(code, message)
+        self.warn(message)
+
+    def report(self, fault: Exception, recorder: Recorder | None = None) -> None:
+        """Turn a fault of ours into a warning and a caveat. An interruption is raised again."""
+        pass_on(fault)
+        kind = type(fault).__name__
+        self.warn(
+            f"Part of this optimisation could not be recorded ({kind}: {fault}). "
+            "The optimisation itself is not affected."
+        )
+        with self.lock:  # the error's text may quote the user's data, so it is not stored
+            for each in list(self._runs) if recorder is None else [recorder]:
+                each.caveat(CaveatCode.INCOMPLETE, f"Part of the run was not recorded ({kind}).")
+
     def observe(self, writer: RunWriter, rows: Mapping[str, Array]) -> None:
         if self.observer is not None:
             try:
                 self.observer(writer, rows)
             except Exception as error:
+                pass_on(error)
                 self.observer = None
                 self.warn(f"The live display has stopped; recording goes on. {error!r}")
 
     def forget(self, recorder: Recorder) -> None:
         """Drop a run that has ended."""
-        self._recorders.remove(recorder)
-        if recorder.number is not None:
+        if self._runs.pop(recorder, None) and recorder.number is not None:
             self.numbers.append(recorder.number)
 
     def begin(self) -> None:
-        self._outer = _current.get()
+        self._outer = own_task(), current_scope()
         self.is_active = True
-        _active.append(self)
-        _current.set(self)
+        active.append(self)
+        set_task(self.root)
+        set_scope(None)
+        _process.rescuer.wake()
 
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
         """Give the caller its own trace back while a traced generator waits at a ``yield``."""
-        inner = _current.get()
-        _current.set(self._outer)
+        inner = own_task()
+        set_task(self._outer[0])
         try:
             yield
         finally:
-            self._outer = _current.get()
-            _current.set(inner)
-
-    def settle(self) -> None:
-        """Commit what waits, and stop the thread before Python can freeze it inside the lock."""
-        self._stop.set()
-        if self._rescuer is not None and self._rescuer.is_alive():
-            self._rescuer.join()
-        self._commit_waiting(-math.inf)
-
-    def end_runs(self, error: BaseException | None = None) -> None:
-        """Close every run, and start afresh with the adapters."""
-        with self.lock:
-            self._tell_states("finish")
-            self._states = {}
-            for recorder in self._recorders.copy():
-                with _guarded(self):
-                    recorder.close(error)
+            self._outer = own_task(), current_scope()
+            set_task(inner)
 
     def end(self, error: BaseException | None = None) -> None:
+        """Close every run, and stop being current."""
         try:
-            self.end_runs(error)
-        except BaseException:  # Ctrl-C. The last commit takes milliseconds, so finish it first.
-            self.end_runs(error)
+            self._end_runs(error)
+        except BaseException:  # An interruption. The last commit is quick, so finish it first.
+            self._end_runs(error)
             raise
         finally:
             self.abandon()
-            self._stop.set()
 
     def abandon(self) -> None:
         """Stop being current."""
         if self.is_active:
             self.is_active = False
-            _active.remove(self)
-        if _current.get() is self:
-            _current.set(self._outer)
+            active.remove(self)
+        if own_task() is self.root:
+            task, scope = self._outer
+            # A thread that has left its own trace does not stray into another thread's.
+            is_stray = task is None and threading.current_thread() is not threading.main_thread()
+            set_task(Task(None) if is_stray else task)
+            set_scope(scope)
 
-    def _tell_states(self, method: str) -> None:
-        for state in list(self._states.values()):
-            if hasattr(state, method):
-                with _guarded(self):
-                    getattr(state, method)()
-
-    def _start_rescuer(self) -> None:
-        if self._rescuer is None:
-            self._rescuer = threading.Thread(target=self._rescue, name="evotrace", daemon=True)
-            with contextlib.suppress(RuntimeError):  # no thread starts while Python shuts down
-                self._rescuer.start()
-
-    def _rescue(self) -> None:
-        """Commit what the optimiser's own thread leaves waiting during a slow evaluation."""
-        pause = _TICK_SECONDS
-        while not self._stop.wait(pause):
-            pause = self._commit_waiting(_GRACE_SECONDS)
-
-    def _commit_waiting(self, grace: float) -> float:
+    def commit_waiting(self, grace: float) -> float:
         """Commit the runs that are this late. Give the seconds until the next look."""
         pause = _TICK_SECONDS
-        with self.lock, _guarded(self):
+        with self.lock:
             self._tell_states("flush")
-            for recorder in self._recorders:
-                if (left := recorder.commit_if_due(grace) - time.monotonic()) > 0:
-                    pause = min(pause, left)
+            for recorder, run in list(self._runs.items()):
+                with shielded(self):
+                    run.flush()
+                    if (left := recorder.commit_if_due(grace) - time.monotonic()) > 0:
+                        pause = min(pause, left)
         return pause
+
+    def _end_runs(self, error: BaseException | None) -> None:
+        with self.lock:
+            self.error = error
+            self._tell_states("finish")
+            self._states, self.error = {}, None
+            for run in list(self._runs.values()):
+                with shielded(self):
+                    run.close(error)
+            self.inbox.remove()
+
+    def _tell_states(self, method: str) -> None:
+        with shielded(self):
+            self.collect()
+        for state in reversed(list(self._states.values())):  # a later one may feed an earlier
+            if hasattr(state, method):
+                with shielded(self):
+                    getattr(state, method)()
+
+
+class shielded:
+    """Keep a fault in the block from the user's run. See ``Session.report``."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> bool:
+        if isinstance(fault, Exception):
+            self._session.report(fault)
+        return isinstance(fault, Exception)
+
+
+class _Process:
+    """What the traces of one process share."""
+
+    def __init__(self) -> None:
+        self.outbox = Outbox()
+        self.rescuer = Rescuer(self._tick, _TICK_SECONDS)
+
+    def _tick(self) -> float | None:
+        self.outbox.retry()
+        pauses = [session.commit_waiting(_GRACE_SECONDS) for session in active.copy()]
+        return min(pauses, default=_TICK_SECONDS if self.outbox.unsent else None)
+
+
+_process = _Process()
+
+
+def abandon_sessions() -> None:
+    """Let go of every trace without writing. A forked child does this to those it inherits."""
+    global _process
+    _process = _Process()
+    for session in active.copy():
+        session.abandon()
+
+
+@atexit.register
+def _settle_sessions() -> None:
+    """An unfinished generator or a daemon thread leaves its trace open when the program ends."""
+    _process.rescuer.stop()
+    _process.outbox.retry()
+    for session in active.copy():
+        session.patience = 0.0
+        session.commit_waiting(-math.inf)

@@ -1,137 +1,304 @@
-"""Objective calls on their way to the store, from this process and from its children."""
+"""Calls of objectives on their way to their runs, from any thread or process."""
 
-import json
-import os
-import shutil
-from pathlib import Path
+from collections import deque
+from collections.abc import Sequence
+from operator import length_hint
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from evotrace.model import Tokens
-from evotrace.recording import Parentage, Recorder, Session
-from evotrace.recording._encode import Encoder
-from evotrace.store import frame, frames, write_all
+from evotrace.model import CaveatCode
+from evotrace.recording import SLOW_SECONDS, Report, RunBuilder, Session, Task, gene_keys
+from evotrace.tracing._samples import SIZE
+from evotrace.tracing._search import Call, Search
+from evotrace.tracing._sites import NOWHERE, Site, sites
 
-_BATCH = 2048
+_HELD_BYTES = 16 << 20
+_MOST_HELD = 20_000
+_TOPIC = "objective"
+_SEVERAL = (
+    "The program began its evaluations again, and their values do not show whether a new search "
+    "began. For a run per seed, put the trace inside the loop."
+)
+SPLIT_LATE = (
+    "A new search showed itself only after its first evaluations had been stored with another. "
+    "For a run per seed, put the trace inside the loop or the worker's function."
+)
+RISING = (
+    "The fitness rose, but no direction was given, so less counts as better. If larger is better, "
+    "pass maximize=True to trace."
+)
 
-_Call = tuple[str, Any, Any, int]  # the function's key, genome, fitness and process
-# What the disk refused a worker. It outlives the task, and so the session, that made the calls.
-_unspooled: dict[Path, bytearray] = {}
+#: Where tasks that turned out to be whole optimisations made their first call.
+_openings: set[int] = set()
 
 
-def warn_unrecorded(session: Session, key: str, error: Exception) -> None:
-    session.warn(f"Calls of {_name(key)} are not recorded: {error}")
+class Stream:
+    """One task's calls of one objective. Hold the session's lock for all but ``add``.
+
+    A thread or a pool's task may be an optimisation of its own, or may only be scoring candidates
+    for the task that started it. Until it shows itself to be the first, it passes its calls on.
+
+    Attributes:
+        run: Where its calls go, once it is an optimisation.
+        unlogged: Its latest calls, for ``log`` to find its members among.
+        total: How many calls it has had.
+        is_logged: Whether ``log`` adds the populations to its run.
+    """
+
+    def __init__(self, calls: "Calls", task: Task, key: str, width: int, function: Any) -> None:
+        self._calls, self._task, self._function = calls, task, function
+        self.key, self.width = key, width
+        self.run: RunBuilder | None = None
+        self.is_own = task.origin is None
+        self.is_logged = False
+        self.total = self._total_at_log = 0
+        self.unlogged: deque[Call] = deque()
+        self.caveats: set[tuple[str, str]] = set()
+        self._pending: deque[Call] = deque()
+        self._suspects: list[Call] = []
+        self._needed = 0
+        self._search = Search()
+        self._opening: Site | None = None
+        self._has_passed_on = False
+        # A process that is no pool's may end at any time, without a word.
+        self._may_vanish = task is calls.session.root and task.entry is None
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition(":")[0]
+
+    def add(self, calls: Sequence[Call], seconds: float = 0.0) -> None:
+        """Queue calls that took this long together."""
+        if not self.total:
+            size = getattr(calls[0].genes, "size", None) or length_hint(calls[0].genes)
+            self.unlogged = deque(maxlen=min(max(_HELD_BYTES // (8 * size + 8), 4), _MOST_HELD))
+        self._pending += calls
+        self.total += len(calls)
+        is_urgent = seconds > SLOW_SECONDS or (self._may_vanish and not self.is_own)
+        if is_urgent or len(self._pending) >= (self.unlogged.maxlen or 0):
+            with self._calls.session.lock:
+                self.drain(0.0 if is_urgent else self._calls.session.patience)
+
+    def flush(self) -> None:
+        """A quick call may wait a little, for later ones to show which run it belongs to."""
+        oldest, patience = self._suspects or self._pending, self._calls.session.patience
+        if oldest and perf_counter() - oldest[0].ended >= patience:
+            self.drain(patience)
+
+    def drain(self, hold: float = 0.0, may_split: bool = True) -> None:
+        """Pass on or write the queued calls. Those younger than ``hold`` may wait for evidence."""
+        if not self.is_own and self._pending:
+            self._classify()
+        while self._pending:
+            call = self._pending[0]
+            if call.run is None and call not in self._suspects[-1:]:  # or it was interrupted
+                self._take(call, may_split)
+            self._pending.popleft()
+        if self._suspects and perf_counter() - self._suspects[0].ended >= hold:
+            if self._needed <= SIZE or not may_split:
+                self._judge(may_split)
+            else:  # they go to the disk, and the evidence goes on gathering
+                self._write(self._suspects)
+        if self.run is not None:
+            self.run.flush()
+
+    def claim(self) -> None:
+        """The task has shown itself to be an optimisation."""
+        if not self.is_own:
+            self.is_own, self._search = True, Search()
+            if self._opening is not None:
+                _openings.add(self._opening.serial)
+
+    def calls_since_log(self) -> list[Call]:
+        waiting = [call for call in (*self._suspects, *self._pending.copy()) if call.run is None]
+        return [*self.unlogged, *waiting]
+
+    def count_since_log(self) -> int:
+        return self.total - self._total_at_log
+
+    def mark_logged(self) -> None:
+        self._total_at_log = self.total
+        self.unlogged.clear()
+
+    def join(self) -> RunBuilder:
+        """Give its run to a ``log`` loop."""
+        run = self._open(None)
+        run.recorder.relabel("log")
+        self.is_logged = True
+        return run
+
+    def start_over(self, error: BaseException | None = None) -> None:
+        """End the run. The calls that are still queued begin the next."""
+        if (run := self.run) is not None and not run.is_closed:
+            trend = self._search.trend
+            if trend > 0 and self.width == 1 and not run.recorder.knows_direction:
+                run.recorder.caveat(CaveatCode.UNSURE_DIRECTION, RISING)
+            if self._search.is_doubtful and not self.is_logged:
+                run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
+            run.close(error)
+        self.run, self._search, self.is_logged = None, Search(), False
+        self.unlogged.clear()
+
+    def end(self, error: BaseException | None = None) -> None:
+        """The task is over."""
+        with self._calls.session.lock:
+            self.finish()
+            self.start_over(error)
+            self._calls.streams.pop((self._task.serial, self.key, self.width), None)
+
+    def finish(self) -> None:
+        if self.is_logged and self.run is not None and self._pending:
+            keys = gene_keys([call.genes for call in self._pending])
+            if all(map(self.run.find, keys)):  # scoring the result is no part of the search
+                self._pending.clear()
+        self.drain()
+        self._judge(may_split=False)
+
+    def _classify(self) -> None:
+        batch = [self._pending[k] for k in range(len(self._pending))]
+        self._opening = self._opening or batch[0].site
+        if len(batch) > 1 or batch[0].site.optimiser or self._has_passed_on:
+            for call in batch:
+                self._search.add(call)
+        if self._opening.serial in _openings or self._search.is_optimisation:
+            return self.claim()
+        assert self._task.origin is not None
+        self._has_passed_on = True
+        try:
+            self._calls.pass_on(self, self._task.origin, batch)
+        finally:
+            for _ in batch:
+                self._pending.popleft()
+        return None
+
+    def _take(self, call: Call, may_split: bool) -> None:
+        search = self._search
+        if not self._suspects and may_split:
+            if not self.is_logged and search.has_ended_before(call.site):
+                if not call.site.optimiser and search.has_scored(call):
+                    return None  # scoring the result is no part of the search
+                self.start_over()
+            self._needed = self._search.lookahead(call, by_fitness=not self.is_logged)
+        if not (self._suspects or (may_split and self._needed)):
+            self._search.add(call)
+            return self._write([call])
+        if self._suspects and self._search.is_cleared(self._suspects, call):
+            self._judge(may_split=False)
+            return self._take(call, may_split)
+        self._suspects.append(call)
+        return self._judge(may_split) if len(self._suspects) >= self._needed else None
+
+    def _judge(self, may_split: bool) -> None:
+        suspects = self._suspects
+        count = self._search.next_begins_at(suspects) if suspects and may_split else None
+        if count is not None:
+            self._write(suspects[:count])
+            suspects = suspects[count:]
+            if is_late := suspects[0].run is not None:
+                self._open(None).recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE)
+            self.start_over()
+            if is_late:
+                self._open(None).recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE)
+        self._write(suspects)
+        self._suspects = []
+        for call in suspects:
+            self._search.add(call)
+
+    def _write(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            if call.run is None:
+                run = self.run or self._open(call)
+                self.unlogged.append(call)
+                run.add(call)
+
+    def _open(self, first: Call | None) -> RunBuilder:
+        if self.run is None:
+            loop = self._task.state.get(LOOP)
+            self.run = loop.offer(self, first) if loop and first else None
+            self.is_logged = self.run is not None
+            tags = {"objective": self.name}
+            self.run = self.run or self._calls.session.start(
+                "objective", tags=tags, objective=self._function
+            )
+            if self._has_passed_on:
+                self._has_passed_on = False
+                self.run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE)
+                assert self._task.origin is not None
+                self.caveats.add((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
+                self._calls.pass_on(self, self._task.origin, [])
+                self.caveats.remove((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
+            self.note(self.caveats)
+        return self.run
+
+    def note(self, caveats: Any) -> None:
+        """Keep caveats about the objective, for each of its runs."""
+        self.caveats.update(map(tuple, caveats))
+        for caveat in self.caveats if self.run is not None else ():
+            assert self.run is not None
+            self.run.recorder.caveat(*caveat)
 
 
-def _name(key: str) -> str:
-    return key.rpartition(":")[0]
+#: The key of a task's ``log`` loop in its state.
+LOOP = "loop"
 
 
 class Calls:
-    """Gathers a trace's calls into one run per objective function.
-
-    A pool may kill its workers at any time, so a child writes each call to its own file before
-    it returns, and the tracing process collects them.
-    """
+    """A trace's streams."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
-        self._spool = session.options.root / session.options.spool
-        self._waiting: list[_Call] = []
-        # The calls being recorded, and the length of each one's run before them.
-        self._taken: list[tuple[tuple[str, int], list[_Call], int]] = []
-        self._recorders: dict[tuple[str, int], Recorder] = {}
-        self._collected: dict[Path, int] = {}
+        self.session = session
+        self.streams: dict[tuple[int, str, int], Stream] = {}
+        #: The tasks that have started others, by serial, with their invocations at the last start.
+        self.submitters: dict[int, tuple[Task, list[object]]] = {}
+        session.inbox.listen(_TOPIC, self._received)
 
-    def add(self, key: str, genome: Any, fitness: Any) -> None:
-        if self._session.options.is_child:
-            return self._leave_for_parent(key, genome, fitness)
-        self._waiting.append((key, genome, fitness, 0))
-        if len(self._waiting) >= _BATCH or not self._recorders:
-            self.flush()
-        return None
+    def stream(self, task: Task, key: str, width: int, function: Any = None) -> Stream:
+        """The stream of a task's calls that give this many objectives."""
+        stream: Stream | None = task.state.get((key, width))
+        if stream is None:
+            with self.session.lock:
+                stream = Stream(self, task, key, width, function)
+                stream = task.state.setdefault((key, width), stream)
+                self.streams[task.serial, key, width] = stream
+        return stream
+
+    def pass_on(self, stream: Stream, origin: tuple[int, int], calls: list[Call]) -> None:
+        """Give calls to the task that started the one that made them."""
+        if origin != self.session.options.origin:
+            return self._deliver(stream.key, stream.width, origin, stream.caveats, calls)
+        values = np.array([(call.seconds, *call.fitness) for call in calls], np.float64)
+        notes = stream.key, origin, sorted(stream.caveats)
+        table = values.reshape(len(calls), 1 + stream.width)
+        return self.session.send(Report(_TOPIC, [call.genes for call in calls], table, notes))
 
     def flush(self) -> None:
-        if self._session.options.is_child:
-            return
-        with self._session.lock:
-            self._record_taken()
-            self._collect()
-            batches: dict[tuple[str, int], list[_Call]] = {}
-            for call in (calls := self._waiting.copy()):
-                batches.setdefault((call[0], len(call[2])), []).append(call)
-            count = len(calls)
-            taken = [(run, batch, len(self._recorder(run))) for run, batch in batches.items()]
-            # No call separates these two steps, so Ctrl-C cannot either.
-            self._taken, self._waiting[:count] = taken, ()
-            self._record_taken()
+        for stream in reversed(list(self.streams.values())):  # a task's helpers come after it
+            stream.flush()
 
     def finish(self) -> None:
-        self.flush()
-        if self._collected:
-            shutil.rmtree(self._spool, ignore_errors=True)
+        for stream in [stream for stream in self.streams.values() if not stream.is_own][::-1]:
+            stream.finish()
+        for stream in list(self.streams.values()):
+            stream.end(self.session.error)
 
-    def _recorder(self, run: tuple[str, int]) -> Recorder:
-        if run not in self._recorders:
-            self._recorders[run] = self._session.new_run("objective", {"objective": _name(run[0])})
-        return self._recorders[run]
+    def _received(self, report: Report) -> None:
+        key, origin, caveats = report.notes
+        now, extras = perf_counter(), {"process": report.process}
+        rows = zip(report.genomes, report.values.tolist(), strict=True)
+        calls = [Call(genome, row[1:], row[0], NOWHERE, now) for genome, row in rows]
+        for call in calls:
+            call.extras = extras
+        self._deliver(key, report.values.shape[1] - 1, origin, caveats, calls)
 
-    def _record_taken(self) -> None:
-        """Record each batch once, even if Ctrl-C cut the last attempt short."""
-        while self._taken:
-            run, calls, length_before = self._taken[0]
-            recorder = self._recorders[run]
-            _, genomes, fitness, processes = zip(*calls, strict=True)
-            extras = {"process": processes} if any(processes) else None
-            try:
-                if len(recorder) == length_before:
-                    recorder.evaluated(genomes, fitness, parentage=Parentage.UNKNOWN, extras=extras)
-            except Exception as error:
-                warn_unrecorded(self._session, run[0], error)
-            del self._taken[0]
-
-    def _leave_for_parent(self, key: str, genome: Any, fitness: Any) -> None:
-        tokens = Encoder().tokens([genome])
-        call = [key, list(fitness), tokens.codes.tolist(), tokens.values.tolist(), tokens.symbols]
-        path = self._spool / str(os.getpid())
-        records = _unspooled.pop(path, bytearray())
-        records += frame(json.dumps(call).encode())
-        try:
-            self._spool.mkdir(exist_ok=True)
-            _append_whole(path, records)
-        except OSError as error:
-            _unspooled[path] = records + _unspooled.pop(path) if path in _unspooled else records
-            self._session.warn(
-                f"A worker cannot write to the store ({error.strerror}). It retries with each "
-                "call, and the calls that are still waiting when it ends are lost."
-            )
-
-    def _collect(self) -> None:
-        for path in sorted(self._spool.iterdir()) if self._spool.exists() else ():
-            if path.stat().st_size <= self._collected.setdefault(path, 0):
-                continue
-            with path.open("rb") as file:
-                file.seek(self._collected[path])
-                raw = file.read()
-            for body, size in frames(raw):
-                key, fitness, codes, values, symbols = json.loads(body)
-                tokens = Tokens(
-                    np.array(codes),
-                    np.array(values),
-                    np.array([len(codes)]),
-                    list(map(tuple, symbols)),
-                )
-                call = key, tokens[0], fitness, int(path.name)
-                self._collected[path] += size
-                self._waiting.append(call)
-
-
-def _append_whole(path: Path, records: bytearray) -> None:
-    with path.open("ab", buffering=0) as file:
-        size = file.tell()
-        try:
-            write_all(file.fileno(), records)
-        except OSError:
-            file.truncate(size)  # half a record would hide all later ones
-            raise
+    def _deliver(
+        self, key: str, width: int, origin: Sequence[int], caveats: Any, calls: list[Call]
+    ) -> None:
+        task, invocations = self.submitters.get(origin[0], (self.session.root, []))
+        stream = self.stream(task, key, width)
+        stream.note(caveats)
+        for call in calls:
+            call.site, call.invocations = sites[origin[1]], invocations
+        if calls:
+            stream.add(calls, max(call.seconds or 0.0 for call in calls))

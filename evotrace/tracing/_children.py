@@ -1,4 +1,4 @@
-"""Carrying a trace into child processes.
+"""Carrying a trace into child processes, and into the tasks of any pool.
 
 A process that is started inside a trace records for as long as it lives. A pool's worker may
 be older than the trace or outlive it, so there the trace travels with each task instead.
@@ -10,12 +10,18 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
-from evotrace.integrations._registry import hooks
-from evotrace.recording import Options, Patches, Session, current_session
-from evotrace.recording._session import abandon_sessions
+from evotrace.integrations.core import Patches, hooks
+from evotrace.recording import (
+    Options,
+    Scope,
+    Session,
+    abandon_sessions,
+    set_scope,
+)
+from evotrace.tracing._threads import Submitter, hook_joblib, hook_thread, in_thread_task
 
 _POOL_MODULES = ("multiprocessing.pool", "concurrent.futures.process", "loky.process_executor")
 _inherited: Session | None = None
@@ -34,11 +40,30 @@ def end_inherited(error: BaseException | None = None) -> None:
         session.end(error)
 
 
-def _child_session(options: Options) -> Session:
-    session = Session(dataclasses.replace(options, is_child=True))
-    session.begin()
-    _keep_hooks()
-    return session
+@dataclasses.dataclass
+class _Carried:
+    """What a trace sends to another process."""
+
+    options: Options
+    scope: Scope | None
+
+    @classmethod
+    def of(cls, submitter: Submitter) -> "_Carried":
+        options, scope = submitter.session.options, submitter.scope
+        if not options.is_child:
+            options = dataclasses.replace(options, origin=submitter.origin)
+        return cls(options, scope and Scope(scope.source))
+
+    def begin(self, entry: CodeType | None = None) -> Session:
+        session = Session(self.options, entry)
+        session.begin()
+        set_scope(self.scope)
+        _keep_hooks()
+        return session
+
+    def inherit(self) -> None:
+        global _inherited
+        _inherited = self.begin()
 
 
 @functools.cache
@@ -47,40 +72,40 @@ def _keep_hooks() -> None:
     hooks.acquire()
 
 
-def _inherit(options: Options) -> None:
-    global _inherited
-    _inherited = _child_session(options)
+_forking = threading.local()
+
+
+def _before_fork() -> None:
+    submitter = Submitter.here()
+    _forking.carried = submitter and _Carried.of(submitter)
 
 
 def _after_fork() -> None:
-    session = current_session()
     hooks.lock = threading.RLock()  # its holder may be a thread that the child lacks
     abandon_sessions()
-    if session is not None:
-        _inherit(session.options)
+    if carried := getattr(_forking, "carried", None):
+        carried.inherit()
 
 
 class _Inheritance:
     """Starts the trace in the spawned process that unpickles it."""
 
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self, carried: _Carried) -> None:
+        self._carried = carried
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _inherit, (self._options,)
+        return _Carried.inherit, (self._carried,)
 
 
 @dataclasses.dataclass
-class _TracedTask:
+class _ProcessTask:
     """A pool's task, run inside the trace that submitted it."""
 
     function: Callable[..., Any]
-    options: Options
-    evaluating: int
+    carried: _Carried
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        session = _child_session(self.options)
-        session.evaluating = self.evaluating
+        session = self.carried.begin(_ProcessTask.__call__.__code__)
         try:
             result = self.function(*args, **kwargs)
         except BaseException as error:
@@ -91,17 +116,20 @@ class _TracedTask:
 
 
 def _carry_trace(submit: Callable[..., Any]) -> Callable[..., Any]:
+    def traced(function: Callable[..., Any], pool: Any, submitter: Submitter) -> Callable[..., Any]:
+        if any(
+            kind.__name__ in ("ThreadPool", "ThreadPoolExecutor") for kind in type(pool).__mro__
+        ):
+            return in_thread_task(function, submitter)
+        return _ProcessTask(function, _Carried.of(submitter))
+
     @functools.wraps(submit)
     def submit_traced(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        session = current_session()
-        if session is not None and all(c.__name__ != "ThreadPool" for c in type(pool).__mro__):
-            task = functools.partial(
-                _TracedTask, options=session.options, evaluating=session.evaluating
-            )
+        if (submitter := Submitter.here()) is not None:
             if args:
-                args = (task(args[0]), *args[1:])
+                args = (traced(args[0], pool, submitter), *args[1:])
             elif "func" in kwargs:
-                kwargs["func"] = task(kwargs["func"])
+                kwargs["func"] = traced(kwargs["func"], pool, submitter)
         return submit(pool, *args, **kwargs)
 
     return submit_traced
@@ -113,14 +141,15 @@ def _hook_pool(module: ModuleType, patches: Patches) -> None:
 
 
 def _hook_executor(module: ModuleType, patches: Patches) -> None:
-    patches.wrap(module.ProcessPoolExecutor, "submit", _carry_trace)
+    executor = vars(module).get("ProcessPoolExecutor") or module.ThreadPoolExecutor
+    patches.wrap(executor, "submit", _carry_trace)
 
 
 def _hook_spawn(module: ModuleType, patches: Patches) -> None:
     def with_trace(prepare: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
         def prepare_traced(name: str) -> dict[str, Any]:
-            session = current_session()
-            extra = {} if session is None else {"evotrace": _Inheritance(session.options)}
+            parent = Submitter.here()
+            extra = {} if parent is None else {"evotrace": _Inheritance(_Carried.of(parent))}
             return prepare(name) | extra
 
         return prepare_traced
@@ -146,14 +175,17 @@ def _hook_process(module: ModuleType, patches: Patches) -> None:
 
 hooks.others.update(
     {
+        "threading": hook_thread,
         "multiprocessing.process": _hook_process,
         "multiprocessing.spawn": _hook_spawn,
         "multiprocessing.pool": _hook_pool,
+        "concurrent.futures.thread": _hook_executor,
         "concurrent.futures.process": _hook_executor,
         "joblib.externals.loky.process_executor": _hook_executor,
+        "joblib.parallel": hook_joblib,
         "loky.process_executor": _hook_executor,
     }
 )
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)

@@ -4,71 +4,112 @@ import collections
 import functools
 import inspect
 import itertools
-import numbers
 import os
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast, overload
-
-import numpy as np
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar, cast, overload
 
 from evotrace.errors import InputError
-from evotrace.model import Array
-from evotrace.recording import current_session
-from evotrace.recording._encode import Encoder, as_matrix
-from evotrace.tracing._calls import Calls, warn_unrecorded
+from evotrace.recording import current_scope, current_session, snapshot
+from evotrace.tracing._arguments import Selector, selecting
+from evotrace.tracing._reader import Reader, Readers
+from evotrace.tracing._results import Layout, Pairer, selecting_fitness
+from evotrace.tracing._sites import place_of
+from evotrace.tracing._threads import traced_task
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _serials: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
-_FLAT = {float, int, bool, str}
-_SCALARS = (numbers.Number, str)
+# These would take the wrapper for the function itself, and lose the recording.
+_PICKLERS = ("pickle", "cloudpickle", "dill", "copy", "copyreg")
+
+
+class _Reading(NamedTuple):
+    """The user's word on how calls are read."""
+
+    genome: Selector | None
+    fitness: Selector | None
+    vectorized: Layout
 
 
 @overload
-def objective(function: Function, /, *, vectorized: bool | None = ...) -> Function: ...
+def objective(
+    function: Function,
+    /,
+    *,
+    genome: Selector | None = ...,
+    fitness: Selector | None = ...,
+    vectorized: Layout = ...,
+) -> Function: ...
 @overload
-def objective(*, vectorized: bool | None = ...) -> Callable[[Function], Function]: ...
-def objective(function: Any = None, /, *, vectorized: bool | None = None) -> Any:
+def objective(
+    *, genome: Selector | None = ..., fitness: Selector | None = ..., vectorized: Layout = ...
+) -> Callable[[Function], Function]: ...
+def objective(
+    function: Any = None,
+    /,
+    *,
+    genome: Selector | None = None,
+    fitness: Selector | None = None,
+    vectorized: Layout = None,
+) -> Any:
     """Record every call of an objective function, in any optimiser and in worker processes.
 
-    Outside a trace it is a plain call. The genome is the first argument; a function of several
-    numbers, or of keywords alone, has them all as its genome.
+    Outside a trace it is a plain call.
 
     Args:
         function: The objective. It returns a number, or one per objective.
-        vectorized: Whether it takes a batch of genomes. By default it is taken to when a 2-D
-            argument gives one result per row, or else per column.
+        genome: The position or name of the argument that is the genome, or a function that takes
+            the same arguments and gives it. By default it is the first that varies between calls.
+            A function of several numbers has them all as its genome.
+        fitness: The position, key or attribute of the fitness in the result, or a function of the
+            result. If the objective returns nothing, its first argument stands for the result.
+        vectorized: Whether it takes a batch of genomes, as ``"rows"`` (or True) or ``"columns"``.
+            By default it is taken to when a 2-D argument gives one result per row or column.
     """
     if function is None:
-        return functools.partial(objective, vectorized=vectorized)
+        return functools.partial(objective, genome=genome, fitness=fitness, vectorized=vectorized)
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise InputError(f"objective takes a function that is not async; got {function!r:.80}.")
+    reading = _Reading(genome, fitness, vectorized)
+    Pairer(vectorized)  # a mistake is refused now
     name = getattr(function, "__qualname__", type(function).__qualname__)
     # The key names the run, also in a worker that made its own copy of the function. The code's
     # own name tells a closure, since functools.wraps gives many closures one function's name.
     if isinstance(function, types.FunctionType) and "<" not in function.__code__.co_qualname:
         module = str(function.__module__).replace("__mp_main__", "__main__")
-        return _Objective(
-            function, vectorized, f"{name}:{module}.{function.__code__.co_firstlineno}"
-        )
+        return _Objective(function, reading, f"{name}:{module}.{function.__code__.co_firstlineno}")
     key = f"{name}:{next(_serials[name])}"
     session, is_import = current_session(), sys._getframe(1).f_code.co_name == "<module>"
     if session is not None and not is_import and session.options.is_child:
         key += f".{os.getpid()}"  # each worker counts from the same number
-    return _Objective(function, vectorized, key)
+    return _Objective(function, reading, key)
 
 
 class _Objective:
     _function: Callable[..., Any]
-    _vectorized: bool | None
+    _reading: _Reading
+    _genome: Callable[..., Any] | None
+    _fitness: Callable[[Any], Any] | None
     _key: str
 
-    def __init__(self, function: Callable[..., Any], vectorized: bool | None, key: str) -> None:
+    def __init__(self, function: Callable[..., Any], reading: _Reading, key: str) -> None:
         named = [name for name in functools.WRAPPER_ASSIGNMENTS if hasattr(function, name)]
         vars(self).update({name: getattr(function, name) for name in named}, __wrapped__=function)
-        vars(self).update(_function=function, _vectorized=vectorized, _key=key)
+        vars(self).update(_function=function, _reading=reading, _key=key)
+        vars(self).update(
+            _genome=None if reading.genome is None else selecting(function, reading.genome),
+            _fitness=None if reading.fitness is None else selecting_fitness(reading.fitness),
+        )
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Some libraries test the class of an objective, to learn how to call it."""
+        asker = str(sys._getframe(1).f_globals.get("__name__")).split(".")
+        is_ours = asker[0] == "evotrace" or any(name in _PICKLERS for name in asker)
+        return _Objective if is_ours else self._function.__class__
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._function, name)
@@ -80,7 +121,7 @@ class _Objective:
         if instance is None or not hasattr(type(self._function), "__get__"):
             return self
         method = cast(Any, self._function).__get__(instance, owner)
-        return _Objective(method, self._vectorized, self._key)
+        return _Objective(method, self._reading, self._key)
 
     def __reduce__(self) -> tuple[Any, ...]:
         function = self._function
@@ -93,7 +134,7 @@ class _Objective:
             on_instance = getattr(function.__self__, function.__name__, None)
             if isinstance(on_instance, _Objective):
                 return getattr, (function.__self__, function.__name__)
-        return _Objective, (function, self._vectorized, self._key)
+        return _Objective, (function, self._reading, self._key)
 
     @functools.cached_property
     def _unwrapped(self) -> types.FunctionType:
@@ -108,77 +149,32 @@ class _Objective:
         return new
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        session = current_session()
-        if session is None or session.evaluating:
+        task = traced_task("an objective")
+        if task is None or (session := task.session) is None or current_scope() is not None:
             return self._function(*args, **kwargs)
-        try:
-            genome = _snapshot(_genome(args, kwargs))  # the function may change its argument
-        except Exception as error:
-            warn_unrecorded(session, self._key, error)
-            return self._function(*args, **kwargs)
-        result = self._function(*args, **kwargs)
-        if not session.is_active:  # the call has outlasted its trace
-            return result
-        try:
-            calls = session.state(Calls)
-            if isinstance(result, float):
-                calls.add(self._key, genome, (result,))
+        readers = session.state(Readers)
+        reader = readers.get(self._key)
+        if reader is None:
+            reader = Reader(session, self._key, self._function, self._reading.vectorized)
+            reader = readers.setdefault(self._key, reader)
+        copies: dict[Any, Any] | None = None
+        try:  # first, since the function may change its argument
+            if self._genome is None:
+                copies = reader.finder.copies(args, kwargs)
+                reader.read()
             else:
-                for row, fitness in self._rows(genome, result):
-                    calls.add(self._key, row, fitness)
+                copies = {None: snapshot(self._genome(*args, **kwargs))}
         except Exception as error:
-            warn_unrecorded(session, self._key, error)
+            reader.refuse(error)
+        started = perf_counter()
+        result = self._function(*args, **kwargs)
+        seconds = perf_counter() - started
+        if copies is not None and session.is_active:  # the call may have outlasted its trace
+            try:
+                fitness = result
+                if self._fitness is not None:
+                    fitness = self._fitness(args[0] if result is None else result)
+                reader.add(task, copies, fitness, seconds, place_of(sys._getframe(1), task.entry))
+            except Exception as error:
+                reader.refuse(error)
         return result
-
-    def _rows(self, genome: Any, result: Any) -> Iterator[tuple[Any, list[float]]]:
-        is_batch = self._vectorized
-        if isinstance(result, tuple) and len(result) > 1:
-            if not all(_is_like(part, result[0]) for part in result[1:]):
-                result = result[0]  # a value, with its gradient or other details
-            elif np.ndim(result[0]):
-                result = np.column_stack(result)  # each objective of a batch
-            elif is_batch is None:
-                is_batch = False
-        values = np.array(result, np.float64)
-        if not values.size:  # a batch with nothing left to evaluate
-            return iter(())
-        if is_batch is not False and values.ndim:
-            matrix = _as_table(genome)
-            readings = [] if matrix is None else [matrix, matrix.T]
-            for rows in readings or ([genome] if is_batch else []):
-                for table in (values, values.T):
-                    if len(rows) == len(table):
-                        return zip(rows, table.reshape(len(rows), -1).tolist(), strict=True)
-        if is_batch:
-            raise InputError(f"{len(genome)} genomes gave a result of shape {values.shape}.")
-        return iter([(genome, values.ravel().tolist())])
-
-
-def _as_table(genome: Any) -> Array | None:
-    """A snapshot as an array, if it is a 2-D table of numbers."""
-    if isinstance(genome, list | tuple) and genome and isinstance(genome[0], list | tuple):
-        genome = as_matrix(genome)
-    return genome if isinstance(genome, np.ndarray) and genome.ndim == 2 else None
-
-
-def _is_like(part: Any, first: Any) -> bool:
-    """Whether a part of a result is one more objective."""
-    is_numeric = isinstance(part, numbers.Real) or hasattr(part, "__array__")
-    return is_numeric and np.shape(part) == np.shape(first)
-
-
-def _genome(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if not args:
-        return next(iter(kwargs.values())) if len(kwargs) == 1 else kwargs
-    if len(args) + len(kwargs) > 1 and all(isinstance(arg, _SCALARS) for arg in args):
-        args += tuple(value for _, value in sorted(kwargs.items()) if isinstance(value, _SCALARS))
-        return args if len(args) > 1 else args[0]
-    return args[0]
-
-
-def _snapshot(genome: Any) -> Any:
-    if isinstance(genome, np.ndarray) and genome.dtype != object:
-        return np.array(genome)
-    if isinstance(genome, list) and _FLAT.issuperset(map(type, genome)):
-        return list(genome)
-    return Encoder().tokens([genome])[0]

@@ -12,10 +12,9 @@ from typing import Any, TypeVar, cast, overload
 
 from evotrace._text import is_terminal
 from evotrace.errors import InputError
-from evotrace.integrations._registry import hooks
+from evotrace.integrations.core import hooks
 from evotrace.model import Problem
-from evotrace.recording import Options, Recorder, Session, current_session
-from evotrace.recording._options import as_tags
+from evotrace.recording import Options, Recorder, Session, as_tags, current_session
 from evotrace.store import prepare_store
 from evotrace.store._folder import runs_in, staging_name
 from evotrace.tracing import _children
@@ -182,14 +181,15 @@ class Trace:
 
     def __enter__(self) -> Recorder:
         root = prepare_store(self._path)
-        session = Session(Options(root, self._tags, self._settings, self._resume, staging_name()))
+        options = Options(root, root / staging_name(), self._tags, self._settings, self._resume)
+        session = Session(options, sys._getframe(1).f_code)
         display = self._display(session)
         _entry_counts.n = getattr(_entry_counts, "n", 0) + 1
-        recorder = session.new_run("recorder")
+        recorder = session.start("recorder").recorder
         self._entries.append(_Entry(session, runs_in(root), _entry_counts.n, display))
         session.state(Calls)  # child processes may call an objective that this one never does
-        session.begin()
         try:
+            session.begin()
             hooks.acquire()
         except BaseException:
             self.__exit__(None, None, None)
@@ -212,7 +212,7 @@ class Trace:
                 runs_in(session.options.root) == entry.runs_before
             ):
                 # An empty run keeps `analyze` from taking an older run for this one.
-                session.new_run("recorder").close(error, keep_empty=True)
+                session.start("recorder").recorder.close(error, keep_empty=True)
                 if error is None or (isinstance(error, SystemExit) and not error.code):
                     session.warn(_NOTHING_CAPTURED)
         finally:

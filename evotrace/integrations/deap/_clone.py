@@ -19,10 +19,10 @@ from weakref import ref
 
 import numpy as np
 
-from evotrace.integrations._hooking import Function, shielded
+from evotrace.integrations.core import Function
 from evotrace.integrations.deap._lineage import tags
 from evotrace.integrations.deap._tracker import Tracker
-from evotrace.recording import current_session
+from evotrace.recording import current_session, shielded
 
 Shell = Callable[[Any], Any]  # a copy of the genes alone, or None if they need more care
 # How to copy a class's genes (None: by deepcopy), its fitness class, that one's copy method, and

@@ -122,7 +122,7 @@ class Lane:
 
     def _open(self) -> Recorder:
         if self._recorder is None:
-            self._recorder = self._session.new_run("deap", self.species.run_tags)
+            self._recorder = self._session.start("deap", tags=self.species.run_tags).recorder
             weights = self.species.weights
             self._recorder.describe(maximize=[weight > 0 for weight in weights], weights=weights)
         return self._recorder

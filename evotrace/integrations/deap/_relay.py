@@ -28,7 +28,7 @@ _MOST_SENT = 200_000
 
 
 def _path(session: Session, pid: int | None) -> Path:
-    return Path(tempfile.gettempdir(), f"evotrace{session.options.spool}-{pid}")
+    return Path(tempfile.gettempdir(), f"evotrace{session.options.spool.name}-{pid}")
 
 
 class Outbox:
@@ -136,7 +136,7 @@ class Inbox:
         for key in dict.fromkeys(note[0] for note in self._waiting):
             _, genomes, values, _ = zip(*(n for n in self._waiting if n[0] == key), strict=True)
             *_, weights = key
-            recorder = self._tracker.session.new_run("deap")
+            recorder = self._tracker.session.start("deap").recorder
             recorder.describe(maximize=[weight > 0 for weight in weights], weights=weights)
             recorder.evaluated(genomes, values)
         self._file, self._waiting = None, []

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from evotrace.integrations._hooking import evaluating, report_fault, shielded
 from evotrace.integrations.deap import _functions, _pools
 from evotrace.integrations.deap._calls import probed, returned
 from evotrace.integrations.deap._clone import cloner
@@ -16,7 +15,7 @@ from evotrace.integrations.deap._search import is_population
 from evotrace.integrations.deap._species import Species
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.integrations.deap._variation import Operator
-from evotrace.recording import current_session
+from evotrace.recording import IN_OBJECTIVE, call_objective, current_session, inside, shielded
 
 Function = Callable[..., Any]
 
@@ -92,11 +91,7 @@ def _evaluate(function: Function) -> Function:
         if tracker.offers:
             _settle(tracker)
         count = tracker.count
-        session.evaluating += 1
-        try:
-            result = function(*args, **kwargs)
-        finally:
-            session.evaluating -= 1
+        result, _ = call_objective(function, *args, **kwargs)
         try:
             if (len(args) == 1 and not kwargs) or _has_one_subject(args, kwargs):
                 found = returned(tracker, args[0], result, count)
@@ -105,7 +100,7 @@ def _evaluate(function: Function) -> Function:
                 elif species in tracker.species:
                     probed(tracker, tracker.species[species], args[0], result)
         except Exception as fault:
-            report_fault(session, fault)
+            session.report(fault)
         return result
 
     return evaluate
@@ -136,7 +131,7 @@ def _map(function: Function) -> Function:
                 batch = tracker.submitted(species, args[1])
                 reporter = _pools.Reporter(unwrapped(args[0]), batch.path, len(species.weights))
                 args = (reporter, list(enumerate(args[1])))
-        with evaluating(session):
+        with inside(IN_OBJECTIVE):
             results = function(*args, **kwargs)
         if batch is None:
             return results
@@ -163,7 +158,7 @@ def _delivered(tracker: Tracker, batch: _pools.Batch, results: Iterable[Any]) ->
                 if batch.is_complete:
                     tracker.close_batch(batch)
         except Exception as fault:
-            report_fault(tracker.session, fault)
+            tracker.session.report(fault)
         yield result
 
 
@@ -193,12 +188,12 @@ def _operator(function: Function, follower: Operator) -> Function:
             operands = before(tracker, args, kwargs)
         except Exception as fault:
             operands = []
-            report_fault(session, fault)
+            session.report(fault)
         result = function(*args, **kwargs)
         try:
             after(tracker, operands, args, result)
         except Exception as fault:
-            report_fault(session, fault)
+            session.report(fault)
         return result
 
     return operate
@@ -208,4 +203,4 @@ def _settle(tracker: Tracker) -> None:
     try:
         tracker.generations.settle()
     except Exception as fault:
-        report_fault(tracker.session, fault)
+        tracker.session.report(fault)

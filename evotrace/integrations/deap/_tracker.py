@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 from weakref import WeakSet
 
-from evotrace.integrations._hooking import shielded
 from evotrace.integrations.deap import _search
 from evotrace.integrations.deap._generations import Generations
 from evotrace.integrations.deap._genomes import fitness_of, species_key
@@ -23,7 +22,7 @@ from evotrace.integrations.deap._lineage import (
 from evotrace.integrations.deap._pools import Batch
 from evotrace.integrations.deap._relay import Inbox, Outbox
 from evotrace.integrations.deap._species import Species, as_values
-from evotrace.recording import Session
+from evotrace.recording import Session, shielded
 
 # (fitness, evaluation, the object returned, an earlier call for the same individual or None)
 Call = tuple[Any, Node, Any, Any]

@@ -3,12 +3,12 @@
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType
+from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 from weakref import ref
 
-from evotrace.integrations._hooking import Function, Watch, around, report_fault, shielded
+from evotrace.integrations.core import Adapter, Function, Patch, Watch
 from evotrace.integrations.deap._assignments import assigned, violated
 from evotrace.integrations.deap._clone import following_copies
 from evotrace.integrations.deap._genomes import fitness_of
@@ -17,7 +17,7 @@ from evotrace.integrations.deap._search import is_population
 from evotrace.integrations.deap._toolbox import stand_in_for, unwrapped
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.integrations.deap._variation import sampled
-from evotrace.recording import Patches, Session, current_session
+from evotrace.recording import Session, current_session, shielded
 
 _MOST_STAND_INS = 1024  # a program may register anew in every generation
 
@@ -27,16 +27,6 @@ class _Nesting(threading.local):
 
 
 _nesting = _Nesting()
-
-
-def _patch_base(base: ModuleType, patches: Patches) -> None:
-    patches.wrap(base.Toolbox, "__getattribute__", _lookup)
-    patches.wrap(base.Toolbox, "register", _register)
-    patches.wrap(base.Fitness, "__deepcopy__", following_copies)
-    patches.wrap(base.Fitness, "__reduce_ex__", _pickling)
-    patches.wrap(base.Fitness, "values", _values)
-    patches.wrap(base.ConstrainedFitness, "values", _values)
-    patches.wrap(base.ConstrainedFitness, "__setattr__", _set_violation)
 
 
 def _lookup(original: Function) -> Function:
@@ -103,7 +93,7 @@ def _values(original: Any) -> property:
             source = last_fitness if values is last_values else None
             assigned(tracker, fitness, values, source, last_fitness is fitness, sys._getframe(1))
         except Exception as fault:
-            report_fault(session, fault)
+            session.report(fault)
 
     return property(get_values, set_values, original.fdel, original.__doc__)
 
@@ -117,12 +107,6 @@ def _set_violation(original: Function) -> Function:
                 violated(session.state(Tracker), fitness, value, sys._getframe(1))
 
     return __setattr__
-
-
-def _patch_support(support: ModuleType, patches: Patches) -> None:
-    patches.wrap(support.Statistics, "compile", _compile)
-    patches.wrap(support.Logbook, "__init__", around(_new_logbook))
-    patches.wrap(support.Logbook, "record", _record)
 
 
 def _compile(original: Function) -> Function:
@@ -171,17 +155,10 @@ def _record(original: Function) -> Function:
         try:
             session.state(Tracker).generations.logged(logbook, row)
         except Exception as fault:
-            report_fault(session, fault)
+            session.report(fault)
         return result
 
     return record
-
-
-def _patch_cma(cma: ModuleType, patches: Patches) -> None:
-    patches.wrap(cma.Strategy, "generate", around(_generate))
-    patches.wrap(cma.StrategyOnePlusLambda, "generate", around(_generate))
-    patches.wrap(cma.StrategyActiveOnePlusLambda, "generate", around(_generate))
-    patches.wrap(cma.StrategyMultiObjective, "generate", around(_generate))
 
 
 def _generate(session: Session, strategy: Any, *_: Any, **__: Any) -> Watch:
@@ -196,8 +173,21 @@ def _generate(session: Session, strategy: Any, *_: Any, **__: Any) -> Watch:
     sampled(session.state(Tracker), children, strategy, parents, choices)
 
 
-HOOKS: dict[str, Callable[[ModuleType, Patches], None]] = {
-    "deap.base": _patch_base,
-    "deap.tools.support": _patch_support,
-    "deap.cma": _patch_cma,
-}
+_STRATEGIES = ("", "OnePlusLambda", "ActiveOnePlusLambda", "MultiObjective")
+ADAPTER = Adapter(
+    "deap",
+    "1.4",
+    {
+        "deap.base:Toolbox.__getattribute__": Patch(wrap=_lookup),
+        "deap.base:Toolbox.register": Patch(wrap=_register),
+        "deap.base:Fitness.__deepcopy__": Patch(wrap=following_copies),
+        "deap.base:Fitness.__reduce_ex__": Patch(wrap=_pickling),
+        "deap.base:Fitness.values": Patch(wrap=_values),
+        "deap.base:ConstrainedFitness.values": Patch(wrap=_values),
+        "deap.base:ConstrainedFitness.__setattr__": Patch(wrap=_set_violation),
+        "deap.tools.support:Statistics.compile": Patch(wrap=_compile),
+        "deap.tools.support:Logbook.__init__": Patch(_new_logbook, overrides=False),
+        "deap.tools.support:Logbook.record": Patch(wrap=_record),
+        **{f"deap.cma:Strategy{kind}.generate": _generate for kind in _STRATEGIES},
+    },
+)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.integrations._hooking import Watch
+from evotrace.integrations.core import Watch
 from evotrace.integrations.pymoo._births import (
     UNEXPLAINED,
     Births,

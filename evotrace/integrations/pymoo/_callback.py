@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from evotrace.integrations._hooking import shielded
 from evotrace.integrations.pymoo._tracker import Tracker
-from evotrace.recording import Recorder, Session, current_session
+from evotrace.recording import Recorder, Session, current_session, shielded
 from evotrace.store import prepare_store
 
 

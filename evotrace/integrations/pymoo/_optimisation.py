@@ -65,7 +65,7 @@ class Optimisation:
     def __init__(self, session: Session, problem: Any) -> None:
         self.session, self.problem = session, problem
         self.births = session.state(Births)
-        self.recorder = session.new_run("pymoo", {"problem": type(problem).__name__})
+        self.recorder = session.start("pymoo", tags={"problem": type(problem).__name__}).recorder
         self.rows: Table[int] = Table()
         #: The individuals last handed out for evaluation.
         self.asked: list[Any] = []

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.integrations._hooking import CallFailed, Watch, driver, driving, evaluating
+from evotrace.integrations.core import CallFailed, Watch
 from evotrace.integrations.pymoo._algorithms import link_rebuilt
 from evotrace.integrations.pymoo._batch import Batch, record_unseen
 from evotrace.integrations.pymoo._births import as_list, is_evaluated, listening
+from evotrace.integrations.pymoo._driver import driver, driving
 from evotrace.integrations.pymoo._optimisation import Origins, Values
 from evotrace.integrations.pymoo._tracker import Tracker
-from evotrace.recording import Session
+from evotrace.recording import IN_OBJECTIVE, Session, inside
 
 
 def setup(session: Session, algorithm: Any, *_: Any, **__: Any) -> Watch:
@@ -108,7 +109,7 @@ def evaluation(
             tracker.batches.append(batch)
     end = batch.flush
     try:
-        with driving(None), evaluating(session):
+        with driving(None), inside(IN_OBJECTIVE):
             yield
         end = batch.finish
     finally:
@@ -142,7 +143,7 @@ def direct_evaluation(
         return
     is_array = isinstance(X, np.ndarray) and X.dtype != object
     genomes = np.array(X, ndmin=2) if is_array else as_list(X)
-    with driving(None), evaluating(session), listening() as clues:
+    with driving(None), inside(IN_OBJECTIVE), listening() as clues:
         result = yield
     if not isinstance(result, dict):
         result = result if isinstance(result, tuple) else (result,)

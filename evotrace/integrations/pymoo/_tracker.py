@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from evotrace.integrations._hooking import driver, shielded
 from evotrace.integrations.pymoo._batch import Batch, record_unseen
 from evotrace.integrations.pymoo._births import as_list
+from evotrace.integrations.pymoo._driver import driver
 from evotrace.integrations.pymoo._optimisation import Optimisation
-from evotrace.recording import Session
+from evotrace.recording import Session, shielded
 
 
 class Tracker:

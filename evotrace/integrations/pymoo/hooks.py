@@ -1,13 +1,9 @@
 """Where pymoo is patched. Only its own classes are: the user's may be pickled by value."""
 
-import functools
-import operator
 from collections.abc import Callable
-from types import ModuleType
 
-from evotrace.integrations._hooking import Watch, around
+from evotrace.integrations.core import Adapter, Patch, Watch
 from evotrace.integrations.pymoo import _algorithms, _births, _operators, _steps
-from evotrace.recording import Patches
 
 _Watchers = dict[str, Callable[..., Watch]]
 
@@ -76,14 +72,12 @@ _CONDITIONS = {
 }
 
 
-def _install(watchers: _Watchers, module: ModuleType, patches: Patches) -> None:
-    for path, watcher in watchers.items():
-        owner, _, name = path.rpartition(".")
-        wrapper = around(watcher, _CONDITIONS.get(path))
-        patches.wrap(operator.attrgetter(owner)(module) if owner else module, name, wrapper)
-
-
-HOOKS: dict[str, Callable[[ModuleType, Patches], None]] = {
-    f"pymoo.{module}": functools.partial(_install, watchers)
-    for module, watchers in _WATCHERS.items()
-}
+ADAPTER = Adapter(
+    "pymoo",
+    "0.6.2",
+    {
+        f"pymoo.{module}:{path}": Patch(watcher, when=_CONDITIONS.get(path), overrides=False)
+        for module, watchers in _WATCHERS.items()
+        for path, watcher in watchers.items()
+    },
+)
