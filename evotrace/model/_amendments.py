@@ -26,8 +26,9 @@ def lineage(source: Source, name: str) -> Array:
     if name == "parents_end":
         return new_ends
     shifts = (ends[entries] - new_ends)[owners(new_ends)]
-    parents: Array = np.append(values, source.read("late_parents"))
-    return parents[np.arange(len(shifts)) + shifts]
+    places = np.arange(len(shifts)) + shifts
+    parents: Array = np.append(values, source.read("late_parents"))[places]
+    return parents
 
 
 def n_constraints(source: Source) -> int:

@@ -137,6 +137,8 @@ class Session:
     def report(self, fault: Exception, recorder: Recorder | None = None) -> None:
         """Turn a fault of ours into a warning and a caveat. An interruption is raised again."""
         pass_on(fault)
+        if isinstance(fault, ImportError) and sys.is_finalizing():
+            return  # the rows were committed at exit, while numpy could still import its parts
         kind = type(fault).__name__
         self.warn(
             f"Part of this optimisation could not be recorded ({kind}: {fault}). "

@@ -107,7 +107,8 @@ class _Objective:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Some libraries test the class of an objective, to learn how to call it."""
-        asker = str(sys._getframe(1).f_globals.get("__name__")).split(".")
+        frame = sys._getframe()
+        asker = str((frame.f_back or frame).f_globals.get("__name__")).split(".")
         is_ours = asker[0] == "evotrace" or any(name in _PICKLERS for name in asker)
         return _Objective if is_ours else self._function.__class__
 
@@ -174,7 +175,9 @@ class _Objective:
                 fitness = result
                 if self._fitness is not None:
                     fitness = self._fitness(args[0] if result is None else result)
-                reader.add(task, copies, fitness, seconds, place_of(sys._getframe(1), task.entry))
+                reader.add(
+                    task, copies, fitness, seconds, place_of(sys._getframe().f_back, task.entry)
+                )
             except Exception as error:
                 reader.refuse(error)
         return result

@@ -52,7 +52,7 @@ class Submitter(NamedTuple):
             return deputy
         if (task := current_task()) is None or task.session is None:
             return None
-        place = place_of(sys._getframe(2), task.entry)
+        place = place_of(sys._getframe(1).f_back, task.entry)
         task.session.state(Calls).submitters[task.serial] = task, place.invocations
         return cls(task.session, (task.serial, place.site.serial), current_scope())
 
