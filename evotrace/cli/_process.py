@@ -4,11 +4,24 @@ import codecs
 import contextlib
 import gc
 import io
+import os
 import sys
 from collections.abc import Iterator
+from typing import NoReturn
 
 _ASCII = str.maketrans({"→": "->", "•": "*", "–": "-", "…": "...", "≤": "<=", "×": "x", "·": "|"})
 _OBJECTS_PER_COLLECTION = 1_000_000
+
+
+def replace_process(command: list[str]) -> NoReturn:
+    """Become another program, which keeps this one's pid, streams and place in the shell."""
+    if sys.platform == "win32":  # its exec would hand the terminal back at once
+        import signal
+        import subprocess
+
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], command)
 
 
 def spell_out_signs() -> None:

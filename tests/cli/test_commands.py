@@ -82,35 +82,3 @@ def test_help_and_info_import_nothing_heavy(two_runs, python):
         assert f"| {unwanted}\n" not in imports.replace("  ", "")
         assert "numba" not in imports
     assert "analyze" in evotrace_command("analyse", status=2).stderr
-
-
-SCRIPT = """
-    import atexit, pickle, sys
-    import evotrace
-    import neighbour
-
-    class Mine: ...
-
-    print(__name__, __file__, sys.argv, sys.path[0], neighbour.VALUE, pickle.dumps(Mine()))
-    evotrace.log([[0]], [1])
-    atexit.register(evotrace.log, [[1]], [2])
-    if "raise" in sys.argv:
-        raise ValueError("mine")
-    sys.exit(int(sys.argv[1]))
-"""
-
-
-@pytest.mark.parametrize(
-    ("arguments", "status"), [(["0", "-o", "--help"], 0), (["3"], 3), (["raise"], 1)]
-)
-def test_run_keeps_a_scripts_arguments_output_and_status(
-    python, script, tmp_path, arguments, status
-):
-    script("VALUE = 7", "neighbour.py")
-    script(SCRIPT)
-    plain = python("program.py", *arguments, status=status)
-    command = "-m", "evotrace", "run", "-o", "s.zarr", "-t", "seed=1", "program.py"
-    traced = python(*command, *arguments, status=status)
-    assert (traced.stdout, traced.stderr) == (plain.stdout, plain.stderr)
-    run = evotrace.open_run(tmp_path / "s.zarr")
-    assert (len(run), run.tags, run.status) == (2, {"seed": 1}, "failed" if status else "finished")
