@@ -1,7 +1,7 @@
 """Conformance cases for pycma."""
 
 import cma
-from conformance import LOWER, N_VARIABLES, UPPER, Case
+from conformance import LOWER, N_VARIABLES, UPPER, Case, limits
 
 from evotrace.model import Parentage
 
@@ -34,11 +34,20 @@ def ask_and_tell(f):
     return es.mean
 
 
+def constrained(f):
+    es = cma.CMAEvolutionStrategy(START, 1.0, dict(OPTIONS))
+    while not es.stop():
+        points = es.ask()
+        es.tell2(points, [f(x) for x in points], [limits(x) for x in points])
+    return es.mean
+
+
 CASES = [
-    Case("cma fmin2", fmin2(), SAMPLED),
+    Case("cma fmin2", fmin2(), SAMPLED, has_bounds=True),
     Case("cma restarts", fmin2(restarts=1, eval_initial_x=True), SAMPLED),
     Case("cma noise handler", fmin2(noise_handler=True), SAMPLED),
     Case("cma parallel objective", in_parallel, SAMPLED, sees_each_evaluation=False),
     Case("cma optimize", optimize, SAMPLED),
     Case("cma ask/tell", ask_and_tell, SAMPLED, sees_each_evaluation=False),
+    Case("cma constraints", constrained, SAMPLED, sees_each_evaluation=False, is_constrained=True),
 ]

@@ -1,7 +1,8 @@
 """Conformance cases for pymoo."""
 
 import numpy as np
-from conformance import LOWER, N_VARIABLES, UPPER, Case
+from conformance import LOWER, N_VARIABLES, NAMES, UPPER, Case, limits, point
+from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.algorithms.soo.nonconvex.es import ES
@@ -10,7 +11,9 @@ from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.nelder import NelderMead
 from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.core.evaluator import Evaluator
+from pymoo.core.mixed import MixedVariableGA
 from pymoo.core.problem import ElementwiseProblem, Problem
+from pymoo.core.variable import Real
 from pymoo.optimize import minimize
 from pymoo.problems.static import StaticProblem
 
@@ -20,23 +23,32 @@ BOX = {"n_var": N_VARIABLES, "xl": LOWER, "xu": UPPER}
 
 
 class Pointwise(ElementwiseProblem):
-    def __init__(self, f):
-        super().__init__(**BOX)
+    def __init__(self, f, **shape):
+        super().__init__(**(shape if "vars" in shape else BOX | shape))
         self.f = f
 
     def _evaluate(self, x, out):
         out["F"] = self.f(x)
+        if self.n_ieq_constr:
+            out["G"] = limits(x)
 
 
 def summary(algorithm):
     return *algorithm.pop.get("X", "F"), algorithm.random_state.random()
 
 
-def minimized(algorithm, generations=6):
+def minimized(algorithm, generations=6, **shape):
     def optimise(f):
-        return summary(minimize(Pointwise(f), algorithm, ("n_gen", generations), seed=1).algorithm)
+        result = minimize(Pointwise(f, **shape), algorithm, ("n_gen", generations), seed=1)
+        return summary(result.algorithm)
 
     return optimise
+
+
+def mixed(f):
+    problem = Pointwise(f, vars={name: Real(bounds=(LOWER, UPPER)) for name in NAMES})
+    result = minimize(problem, MixedVariableGA(pop_size=10), ("n_gen", 6), seed=1)
+    return np.array(list(map(point, result.pop.get("X"))))
 
 
 def manual_loop(f):
@@ -69,7 +81,10 @@ def by_hand(problem, pop, values):
 
 
 CASES = [
-    Case("pymoo GA", minimized(GA(pop_size=10))),
+    Case("pymoo GA", minimized(GA(pop_size=10)), has_bounds=True),
+    Case("pymoo constraints", minimized(GA(pop_size=10), n_ieq_constr=2), is_constrained=True),
+    Case("pymoo NSGA-II", minimized(NSGA2(pop_size=10), n_obj=2), maximize=(False, False)),
+    Case("pymoo mixed variables", mixed, has_dict_genomes=True),
     Case("pymoo DE", minimized(DE(pop_size=10))),
     Case("pymoo PSO", minimized(PSO(pop_size=10))),
     Case("pymoo ES", minimized(ES(n_offsprings=14))),

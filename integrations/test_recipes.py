@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from installed import library_of, require
 
 import evotrace
 
@@ -14,6 +15,7 @@ RECIPES = sorted(Path(__file__).parent.glob("recipe_*.py"))
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
 def test_recipe(recipe, store):
+    require(library_of(recipe))
     runpy.run_path(str(recipe), run_name="__main__")
     (written,) = store.parent.glob("*.zarr")
     run = evotrace.open_run(written)
