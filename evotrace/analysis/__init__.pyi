@@ -8,5 +8,6 @@ from ._sharing import shared_provenance as shared_provenance
 from ._sharing import store_name as store_name
 from ._spacing import evenly as evenly
 from ._summary import cautions as cautions
+from ._summary import strict_json as strict_json
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare

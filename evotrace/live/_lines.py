@@ -1,44 +1,99 @@
-"""A pulse in words."""
+"""A run's summary in words."""
 
 import math
 
 import numpy as np
 from rich.text import Text
 
-from evotrace._text import counted, number, percent
-from evotrace.live._pulse import Pulse
+from evotrace._text import counted, number, percent, visible
+from evotrace.live._review import Review
+from evotrace.live._summary import Summary
 
 SEPARATOR = Text.assemble((" · ", "dim"))
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 20
+_MOST_OBJECTIVES = 4
 _STYLES = {"running": "cyan", "finished": "green"}
+# A review that misses more than this share of the run's generations is dated.
+_OLD = 0.1
+_CAN_I_STOP = {
+    "solved": "you can stop",
+    "probably_solved": "you can probably stop",
+    "converged": "you can stop",
+    "stalled": "going on is unlikely to help",
+    "still_improving": "keep going",
+}
 
 
-def summary_lines(name: str, state: str, pulse: Pulse) -> list[Text]:
-    """Three lines: where the run is, its fitness, and its health."""
+def summary_lines(name: str, state: str, summary: Summary) -> list[Text]:
+    """Where the run is, its fitness, whether to stop, and its first alarm."""
+    counts, review = summary.counts, summary.review
     progress = [Text(state, _STYLES.get(state, "red"))]
-    if pulse.generations:
-        progress.append(Text(f"generation {pulse.generations - 1:,}"))
-    progress.append(Text(counted(pulse.evaluations, "evaluation")))
-    if state == "running" and not math.isnan(pulse.rate):
-        progress.append(Text(f"{number(float(f'{pulse.rate:.3g}'))}/s"))
-
-    best = ", ".join(number(value, 6) for value in pulse.best.tolist()) or "–"
-    label = "best of each " if len(pulse.best) > 1 else "best "
-    fitness = [Text.assemble(label, (best, "bold"), " ", (sparkline(pulse.history), "cyan"))]
-    fitness[0].rstrip()
-    if len(pulse.best) == 1 and not math.isnan(pulse.median):
-        fitness.append(Text(f"median {number(pulse.median)}"))
-    if (idle := pulse.generations - 1 - pulse.last_gain) > 0 and len(pulse.best) == 1:
-        fitness.append(Text(f"no gain for {counted(idle, 'generation')}"))
-
-    shares = {"spread": pulse.spread, "distinct": pulse.distinct, "repeats": pulse.variety.repeats}
-    health = [Text(f"{name} {percent(x)}") for name, x in shares.items() if not math.isnan(x)]
-    if findings := ", ".join(pulse.findings):
-        health.insert(0, Text(findings, "green" if findings == "converged" else "bold yellow"))
-
+    if counts.generations:
+        progress.append(Text(f"generation {counts.generations - 1:,}"))
+    progress.append(Text(counted(counts.evaluations, "evaluation")))
+    if state == "running" and not math.isnan(counts.rate):
+        progress.append(Text(f"{number(float(f'{counts.rate:.3g}'))}/s"))
+    rows = [_fitness(summary)]
+    if review:
+        health = _health(review, state == "running")
+        if summary.lag > _OLD * counts.generations:
+            health.insert(0, Text(f"as of generation {max(review.generation, 0):,}", "dim"))
+        rows += [health, *_alarms(review)]
+    elif counts.generations > 1:
+        rows.append([Text("for findings, use evotrace watch", "dim")])
     first = Text.assemble((name, "bold"), " ", SEPARATOR.join(progress))
-    return [first, *(Text("  ") + SEPARATOR.join(parts) for parts in (fitness, health) if parts)]
+    return [first, *(Text("  ") + SEPARATOR.join(parts) for parts in rows if parts)]
+
+
+def _fitness(summary: Summary) -> list[Text]:
+    counts, review = summary.counts, summary.review
+    values = counts.best.tolist()
+    best = ", ".join(number(value, 6) for value in values[:_MOST_OBJECTIVES]) or "–"
+    best += ", …" * (len(values) > _MOST_OBJECTIVES)
+    luck = " (partly luck)" * bool(review and review.is_noisy)
+    if len(values) > 1:
+        parts = [Text(f"best of each {best}{luck}")]
+        if review and review.front_size is not None:
+            parts.insert(0, Text(f"front of {review.front_size:,}"))
+        if review and not math.isnan(review.hypervolume):
+            parts.insert(0, _course("hypervolume", number(review.hypervolume), review.volumes))
+        return parts
+    parts = [_course("best", best + luck, counts.history)]
+    if review and not math.isnan(review.median):
+        parts.append(Text(f"median {number(review.median)}"))
+    if (idle := counts.generations - 1 - counts.last_gain) > 0:
+        parts.append(Text(f"no gain for {counted(idle, 'generation')}"))
+    return parts
+
+
+def _course(label: str, value: str, history: list[tuple[int, float]]) -> Text:
+    text = Text.assemble(f"{label} ", (value, "bold"), " ", (sparkline(history), "cyan"))
+    text.rstrip()
+    return text
+
+
+def _health(review: Review, is_running: bool) -> list[Text]:
+    parts = []
+    if ending := review.ending:
+        words = ending.title.lower()
+        if ending.code != "still_improving":
+            words += f" at generation {ending.generation:,}"
+        if is_running:
+            words += f": {'see the alarm first' if ending.cause else _CAN_I_STOP[ending.code]}"
+        parts.append(Text(words, "yellow" if ending.code == "stalled" or ending.cause else "green"))
+    elif is_running:
+        parts.append(Text("cannot tell yet whether to stop", "dim"))
+    shares = {"spread": review.spread, "distinct": review.distinct, "repeats": review.repeats}
+    return parts + [Text(f"{name} {percent(x)}") for name, x in shares.items() if not math.isnan(x)]
+
+
+def _alarms(review: Review) -> list[list[Text]]:
+    alarms = [finding for finding in review.findings if finding.is_alarm]
+    if not alarms:
+        return []
+    titles = ", ".join(finding.title.lower() for finding in alarms)
+    return [[Text(f"! {titles}", "bold yellow")], [Text(visible(alarms[0].message), "yellow")]]
 
 
 def sparkline(history: list[tuple[int, float]]) -> str:

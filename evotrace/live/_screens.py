@@ -46,6 +46,25 @@ def _encodable(text: str, stream: TextIO) -> str:
     return text.encode(encoding, "ignore").decode(encoding)
 
 
+class Printed:
+    """Every summary in full, on stdout."""
+
+    def __init__(self) -> None:
+        self._console = Console(highlight=False, soft_wrap=True)
+
+    def show(self, blocks: Sequence[Block]) -> None:
+        for block in blocks:
+            self.keep(block)
+
+    def keep(self, block: Block) -> None:
+        with self._console.capture() as captured:
+            self._console.print(*block, sep="\n")
+        print(_encodable(captured.get(), sys.stdout), end="", flush=True)
+
+    def close(self) -> None:
+        pass
+
+
 class _Log:
     """One plain line per run, now and then."""
 
@@ -157,7 +176,12 @@ class _Terminal:
                     rows[-1] = joined
                 else:
                     rows.append(Text("  ") + part)
-        return rows
+        return [piece for row in rows for piece in self._wrapped(row)]
+
+    def _wrapped(self, row: Text) -> list[Text]:
+        if row.cell_len <= self._console.width or not row.plain.startswith("  "):
+            return [row]
+        return [Text("  ") + part for part in row[2:].wrap(self._console, self._console.width - 2)]
 
     def _render(self, lines: Sequence[Text]) -> str:
         with self._console.capture() as captured:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from evotrace._progress import track
 from evotrace.metrics._arrays import FloatArray, IntArray
-from evotrace.metrics._fronts import front_numbers
 
 _MARGIN = 0.1
 _MOST_OBJECTIVES = 31
@@ -22,6 +21,8 @@ def pareto_rank(costs: FloatArray, violation: FloatArray) -> IntArray:
     Feasible individuals come first. The others follow by their violation (Deb's rule), and
     those with a NaN objective come last.
     """
+    from evotrace.metrics._fronts import front_numbers  # loads numba, which live figures must not
+
     is_valid = ~np.isnan(costs).any(axis=1)
     feasible, infeasible = is_valid & (violation == 0), is_valid & (violation != 0)
     rank = np.full(len(costs), -1)

@@ -15,6 +15,7 @@ from evotrace.model.tokens import Symbol, Tokens
 
 # Up to this size, reading everything once beats reading rows one at a time.
 _READ_WHOLE_BYTES = 64 << 20
+_BLOCK_BYTES = 8 << 20
 
 
 class Genomes:
@@ -93,6 +94,11 @@ class Genomes:
             raise InputError("These genomes are not numbers of one shape, so they form no matrix.")
         rows = self._whole if ids is None else self[ids]
         return rows.reshape(len(rows), math.prod(self.shape[1:]))
+
+    def blocks(self) -> Iterator[Array]:
+        """The matrix, some rows at a time, without holding more of a large one."""
+        step = max(1, _BLOCK_BYTES // max(1, math.prod(self.shape[1:]) * self.dtype.itemsize))
+        return (self.matrix(slice(start, start + step)) for start in range(0, len(self), step))
 
     def tokens(self) -> Tokens:
         """All genomes as one flat stream."""

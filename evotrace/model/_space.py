@@ -75,19 +75,16 @@ def _ranges(
 def _numeric_kind(genomes: Genomes) -> Kind:
     if genomes.dtype == bool:
         return "bit"
-    if not len(genomes) or not _is_whole(genomes.matrix(slice(64))):
+    if not len(genomes) or not _is_whole(first := genomes.matrix(slice(1))[0]):
         return "real"
-    matrix = genomes.matrix()
-    if not _is_whole(matrix):
-        return "real"
-    if matrix.min() >= 0 and matrix.max() <= 1:
-        return "bit"
-    items = np.sort(matrix[0])
-    if len(items) > 1 and (np.diff(items) != 0).all():
-        blocks = (matrix[start : start + 4096] for start in range(0, len(matrix), 4096))
-        if all((np.sort(block, axis=1) == items).all() for block in blocks):
-            return "permutation"
-    return "integer"
+    items = np.sort(first)
+    are_bits, are_orderings = True, len(items) > 1 and bool((np.diff(items) != 0).all())
+    for block in genomes.blocks():
+        if not _is_whole(block):
+            return "real"
+        are_bits = are_bits and bool(block.min() >= 0 and block.max() <= 1)
+        are_orderings = are_orderings and bool((np.sort(block, axis=1) == items).all())
+    return "bit" if are_bits else "permutation" if are_orderings else "integer"
 
 
 def _is_whole(matrix: Array) -> bool:

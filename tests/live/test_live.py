@@ -16,6 +16,11 @@ from evotrace.live._lines import sparkline
 from evotrace.live._screens import open_screen
 
 
+@pytest.fixture(autouse=True)
+def time_for_every_review(monkeypatch):
+    monkeypatch.setattr("evotrace.live._display._FIRST_SECONDS", 1e6)
+
+
 def last_line(capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
@@ -59,7 +64,9 @@ def test_cheap_findings_appear_for_ragged_genomes(store, capsys, monkeypatch):
     with evotrace.trace(store, live=True) as recorder:
         for _ in range(12):
             recorder.generation(recorder.evaluated([{"a"}] * 10, [np.nan] + [1] * 9))
-    assert "invalid fitness, collapsed, wasted evaluations, stalled" in last_line(capsys)
+    line = last_line(capsys)
+    assert "stalled at generation 0" in line
+    assert "! invalid fitness, population collapsed, wasted evaluations | 12 of 120" in line
 
 
 @pytest.mark.parametrize(("shrink", "words"), [(0.5, "converged"), (1, "collapsed")])
@@ -72,7 +79,7 @@ def test_clones_are_a_collapse_only_if_the_search_never_closed_in(
     with evotrace.trace(store, live=True) as recorder:
         for step in range(50):
             x = rng.normal(size=(30, 3)) * shrink**step * (step < 20)
-            recorder.generation(recorder.evaluated(x, (x**2).sum(axis=1)))
+            recorder.generation(recorder.evaluated(x, (x**2).sum(axis=1) + 3))
     line = last_line(capsys)
     assert [word for word in ("converged", "collapsed") if word in line] == [words]
 

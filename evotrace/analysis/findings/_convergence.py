@@ -83,7 +83,7 @@ def probably_solved(facts: Facts) -> Finding | None:
     else:
         return None
     # A count may be passing through on its way, so the run must have stopped or stayed there.
-    has_stayed = run.status != "running" or is_long(facts, run.born[best])
+    has_stayed = not facts.is_running or is_long(facts, run.born[best])
     if not (facts.progress.gain and has_stayed):
         return None
     message = f"The best fitness reached {limit}, and nothing has passed that."

@@ -75,6 +75,8 @@ class Diagnosis:
         opening = f"{counted(len(alarms), 'alarm')}: {', '.join(alarms)}" if alarms else "No alarm"
         luck = f" The fitness {self._facts.noise_verb} noisy, so its best value is partly luck."
         luck *= self.is_noisy
+        if self.ending and self.ending.code == "still_improving" and self._facts.is_running:
+            return f"{opening}. The run is still improving.{luck}"
         if self.ending:
             return f"{opening}. {_ENDINGS[self.ending.code].format(self.ending.generation)}{luck}"
         why = self.unchecked.get("stalled", "Its last real gain is neither recent nor long past.")

@@ -47,7 +47,7 @@ def stale_fitness(facts: Facts) -> Finding | None:
         return None
     operator = facts.chain_of_most(stale)
     culprit = f" Most were made by {facts.settings.named(operator)}." if operator else ""
-    how = " (`del child.fitness.values`)" if run.provenance.get("source") == "deap" else ""
+    how = " (`del child.fitness.values`)" if facts.settings.source == "deap" else ""
     return Finding(
         "stale_fitness",
         run.born[stale[0]],

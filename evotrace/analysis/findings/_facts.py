@@ -30,7 +30,9 @@ class Facts:
     def __init__(self, run: Run, found: Callable[[str], Finding | None]) -> None:
         self.run, self.found = run, found
         self.settings = Settings(run)
+        self._narrowed: dict[int, Array] = {}
         self.is_real = run.space.kind == "real" or self._has_real_genes()
+        self.is_running = run.status == "running"
         self.is_numeric = run.space.kind in ("real", "integer")
         # An unfinished last generation is no population: nothing has been selected yet.
         self.n_populations = run.n_recorded_generations or run.n_generations
@@ -191,10 +193,13 @@ class Facts:
         genomes, size = self.run.genomes, self.run.space.n_variables or 0
         if size <= MAX_VARIABLES:
             return genomes.matrix(ids.ravel()).reshape(*ids.shape, size)
-        wanted, which = np.unique(ids, return_inverse=True)
-        batches = np.array_split(wanted, len(wanted) * size // _VALUES_PER_READ + 1)
-        rows = np.concatenate([genomes.matrix(batch)[:, self.variables] for batch in batches])
-        return np.asarray(rows[which.reshape(ids.shape)])
+        # Wide genomes may not fit in memory, and are slow to read again.
+        missing = np.array(sorted(set(ids.ravel().tolist()) - self._narrowed.keys()), np.int64)
+        step = max(_VALUES_PER_READ // size, 1)
+        for batch in (missing[start : start + step] for start in range(0, len(missing), step)):
+            self._narrowed |= zip(batch, genomes.matrix(batch)[:, self.variables], strict=True)
+        rows = np.array([self._narrowed[k] for k in ids.ravel().tolist()], genomes.dtype)
+        return rows.reshape(*ids.shape, MAX_VARIABLES)
 
     def vectors(self, ids: IntArray) -> FloatArray:
         """The same as finite floats, each on its variable's scale."""

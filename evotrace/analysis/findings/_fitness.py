@@ -108,7 +108,7 @@ def infeasible(facts: Facts) -> Finding | None:
             f"or raise the penalty. The best feasible one is run.genomes[{run.best()}].",
         )
     is_falling = least[-1] < halfway / 2
-    if run.status == "running" and (is_falling or _needs.trend(facts)):
+    if facts.is_running and (is_falling or _needs.trend(facts)):
         return None
     if is_falling:
         advice = f"The violation is still falling, {change(halfway, least[-1])} over the second "

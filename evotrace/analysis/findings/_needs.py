@@ -40,6 +40,15 @@ def populations(facts: Facts) -> str | None:
     return _free_of(CaveatCode.UNSURE_POPULATIONS, "The populations are uncertain")(facts)
 
 
+def trend(facts: Facts) -> str | None:
+    """Enough generations. A run that records none is cut into batches, unless it has just begun."""
+    run = facts.run
+    has_begun = run.n_recorded_generations or len(run.parent_ids) or not facts.is_running
+    if run.n_generations >= MIN_GENERATIONS and (has_begun or facts.settings.source == "objective"):
+        return None
+    return f"It takes {MIN_GENERATIONS} generations to see a trend."
+
+
 def vectors(facts: Facts) -> str | None:
     """Enough numeric genomes to measure steps between."""
     if facts.run.space.kind in ("bit", "permutation", "set", "tree"):
@@ -59,10 +68,6 @@ finite_fitness = need(lambda facts: facts.is_valid.any(), "No fitness is finite.
 operators = need(
     lambda facts: any(facts.run.operator_chains) and len(facts.run.parent_ids),
     "The run does not say which operator made each child from which parents.",
-)
-trend = need(
-    lambda facts: facts.run.n_generations >= MIN_GENERATIONS,
-    f"It takes {MIN_GENERATIONS} generations to see a trend.",
 )
 a_population = need(lambda facts: np.median(facts.population_sizes) >= 4)
 

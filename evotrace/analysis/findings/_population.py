@@ -84,7 +84,7 @@ def wasted_evaluations(facts: Facts) -> Finding | None:
     solved = facts.found("solved") or facts.found("probably_solved")
     over = solved or facts.found("converged")
     # A run that stopped on reaching its goal has nothing left to mend.
-    if solved and solved.generation >= run.n_generations - 2 and run.status != "running":
+    if solved and solved.generation >= run.n_generations - 2 and not facts.is_running:
         return None
     judged = run.evaluated & (run.born <= over.generation) if over else run.evaluated
     repeats = judged & ~facts.is_new

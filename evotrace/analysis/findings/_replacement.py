@@ -120,7 +120,7 @@ def no_new_genomes(facts: Facts) -> Finding | None:
     by_chance = 5 * last / max(int(np.count_nonzero(births[1:])), 1)
     if barren >= BARREN_GENERATIONS and barren > by_chance:
         message = f"Nothing was evaluated in the last {counted(barren, 'generation')}."
-    elif is_spent and run.status != "running":
+    elif is_spent and not facts.is_running:
         message = f"The run ended in generation {len(births) - 1}, when it could hardly make a "
         message += f"child that was not a duplicate: that generation had only {births[-1]:,}."
     else:

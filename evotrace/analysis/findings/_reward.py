@@ -19,7 +19,7 @@ N_PULLS = 30
 
 def _has_history(facts: Facts) -> str | None:
     run = facts.run
-    is_long = len(run) >= MIN_EVALUATIONS and run.n_generations >= _needs.MIN_GENERATIONS
+    is_long = len(run) >= MIN_EVALUATIONS and not _needs.trend(facts)
     if is_long or (not run.rank.any() and len(facts.fresh) >= MIN_FLAT_GENOMES):
         return None
     return f"It takes {MIN_EVALUATIONS} evaluations and {_needs.MIN_GENERATIONS} generations."

@@ -137,7 +137,7 @@ def no_selection_pressure(facts: Facts) -> Finding | None:
     else:
         exact = np.mean(run.parentage[: len(cohorts)] == Parentage.EXACT) > 0.5
         is_plain = exact and not run.objectives.is_pareto and abs(correlation) < CORRELATION / 2
-        if wins >= LATE_WINS_UNDER_DRIFT and not is_plain:
+        if wins >= LATE_WINS_UNDER_DRIFT and not (is_plain or facts.settings.tournaments()):
             return None
         message = "Fitter individuals bred and survived no more than others (correlation "
         message += f"{correlation:.2f}). {outcome}, where 50% is chance."

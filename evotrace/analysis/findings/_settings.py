@@ -26,18 +26,18 @@ class Settings:
 
     def __init__(self, run: Run) -> None:
         self._run, self._values = run, run.settings
+        self.source = run.provenance.get("source")
 
     @property
     def selects_by_rank(self) -> bool:
         """Whether the library always keeps the better ones, as CMA-ES and scipy's DE do."""
-        source = str(self._run.provenance.get("source"))
-        return "sigma0" in self._values or source in ("cma", "pycma", "cmaes", "scipy")
+        return "sigma0" in self._values or self.source in ("cma", "pycma", "cmaes", "scipy")
 
     @property
     def selects_by_dominance(self) -> bool:
         """Whether the selection is one that is made for several objectives."""
         is_known = self.key_of(("selNSGA2", "selNSGA3", "selSPEA2", "selTournamentDCD"))
-        return bool(is_known) or self._run.provenance.get("source") == "pymoo"
+        return bool(is_known) or self.source == "pymoo"
 
     def key_of(self, operators: Collection[str]) -> str | None:
         """The setting that holds one of these operators."""
