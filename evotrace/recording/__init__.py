@@ -7,6 +7,7 @@ from evotrace.recording._columns import padded
 from evotrace.recording._current import (
     INHERITANCE,
     Task,
+    active_sessions,
     current_session,
     current_task,
     own_task,
@@ -29,13 +30,15 @@ from evotrace.recording._scope import (
 from evotrace.recording._session import Session, abandon_sessions, shielded
 from evotrace.recording._settings import as_settings
 from evotrace.recording._tensors import as_array, as_number
+from evotrace.recording._unclaimed import unclaimed_rows
 
 __all__ = [
     "INHERITANCE", "IN_OBJECTIVE", "SLOW_SECONDS", "Encoder", "Individual", "Options", "Recorder",
-    "Report", "RunBuilder", "Scope", "Session", "Task", "abandon_sessions", "as_array", "as_batch",
+    "Report", "RunBuilder", "Scope", "Session", "Task", "abandon_sessions",
+    "active_sessions", "as_array", "as_batch",
     "as_matrix", "as_number",
     "as_parents", "as_settings", "as_table", "as_tags", "call_objective",
     "current_scope", "current_session", "current_task", "gene_key", "gene_keys", "inside",
     "own_task", "padded", "set_scope", "set_task", "shielded", "snapshot", "take",
-    "traces_in_doubt",
+    "traces_in_doubt", "unclaimed_rows",
 ]  # fmt: skip

@@ -7,7 +7,6 @@ the store, and the owner collects them. The files hold JSON and raw arrays, and 
 import json
 import math
 import os
-import shutil
 import struct
 import threading
 import time
@@ -20,7 +19,7 @@ import numpy as np
 from evotrace._interrupts import ignoring, pass_on
 from evotrace.model import Array, Tokens
 from evotrace.recording._encode import Encoder, as_matrix
-from evotrace.store import frame, frames, write_all
+from evotrace.store import frame, frames, remove_tree, write_all
 
 _FILE_BYTES = 16 << 20
 # A file that has been read stays until its rows have surely been committed.
@@ -36,13 +35,17 @@ class Report(NamedTuple):
         genomes: One per evaluation, of any kind that a run can hold. It may be empty.
         values: A table of floats with a row per evaluation, such as fitness and seconds.
         notes: Anything else that the listener needs, as JSON data.
-        process: The worker's pid, filled in on arrival.
+        address: Names the run that awaits it, if one does. See ``Recorder.awaits``.
+        sent: When it was sent, in seconds since 1970.
+        process: The worker's pid. These two are filled in on the way.
     """
 
     topic: str
     genomes: Any
     values: Array
     notes: Any = None
+    address: str = ""
+    sent: float = 0.0
     process: int = 0
 
 
@@ -50,7 +53,7 @@ class Outbox:
     """This process's side, as a worker. What the disk refuses waits here, and is tried again."""
 
     def __init__(self) -> None:
-        self.unsent: dict[Path, bytearray] = {}
+        self.unsent: dict[Path, list[bytes]] = {}
         self._lock = threading.RLock()
         self._name = f"{os.getpid()}-{os.urandom(4).hex()}"
         self._open: tuple[Path, int] | None = None
@@ -60,7 +63,7 @@ class Outbox:
         """Write a report. Give the error if it has to wait."""
         record = frame(_encode(report))
         with self._lock:
-            self.unsent.setdefault(folder, bytearray()).extend(record)
+            self.unsent.setdefault(folder, []).append(record)
             return self.retry()
 
     def retry(self) -> OSError | None:
@@ -83,7 +86,7 @@ class Outbox:
             self._number, self._size = self._number + 1, 0
             flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
             self._open = folder, os.open(folder / f"{self._name}-{self._number:08}", flags, 0o666)
-        records = self.unsent[folder]
+        records = b"".join(self.unsent[folder])
         # An attempt that stopped half way is overwritten by the same bytes.
         os.lseek(self._open[1], self._size, os.SEEK_SET)
         write_all(self._open[1], records)
@@ -129,37 +132,45 @@ class Inbox:
     def remove(self) -> None:
         """Delete the files, once the runs that took their reports have ended."""
         if self._offsets:
-            with ignoring(OSError):
-                shutil.rmtree(self._folder)
+            remove_tree(str(self._folder))
 
     def _read(self, name: str) -> Iterator[Report]:
-        path, process = self._folder / name, int(name.partition("-")[0])
+        path = self._folder / name
         if path.stat().st_size > self._offsets.setdefault(name, 0):
             with path.open("rb") as file:
                 file.seek(self._offsets[name])
                 raw = file.read()
             for body, size in frames(raw):
-                report = _decode(body, process)
+                report = _decode(body, name)
                 self._offsets[name] += size
                 yield report
 
 
+def reports_in(folder: Path) -> Iterator[Report]:
+    """All the reports that a trace's workers have left."""
+    for path in sorted(folder.glob("[0-9]*")):
+        yield from (_decode(body, path.name) for body, _ in frames(path.read_bytes()))
+
+
 def _encode(report: Report) -> bytes:
     matrix, symbols = as_matrix(report.genomes, copy=False), None
+    genes: list[Array]
     if matrix is None:
         tokens = Encoder().tokens(report.genomes)
         genes, symbols = [tokens.codes, tokens.values, tokens.ends], tokens.symbols
     else:
         genes = [matrix]
-    arrays = [np.ascontiguousarray(array) for array in (report.values, *genes)]
+    arrays: list[Array] = [report.values, *genes]
     layout = [(array.dtype.str, array.shape) for array in arrays]
-    head = json.dumps([report.topic, report.notes, layout, symbols]).encode()
-    return b"".join([_HEAD.pack(len(head)), head, *(array.data for array in arrays)])
+    head = json.dumps(
+        [report.topic, report.notes, report.address, time.time(), layout, symbols]
+    ).encode()
+    return b"".join([_HEAD.pack(len(head)), head, *(array.tobytes() for array in arrays)])
 
 
-def _decode(body: bytes, process: int) -> Report:
+def _decode(body: bytes, file: str) -> Report:
     offset = _HEAD.size + _HEAD.unpack_from(body)[0]
-    topic, notes, layout, symbols = json.loads(body[_HEAD.size : offset])
+    topic, notes, address, sent, layout, symbols = json.loads(body[_HEAD.size : offset])
     arrays = []
     for dtype, shape in layout:
         arrays.append(np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape))
@@ -168,4 +179,4 @@ def _decode(body: bytes, process: int) -> Report:
     if symbols is not None:
         tokens = Tokens(arrays[1], arrays[2], arrays[3], list(map(tuple, symbols)))
         genomes = [tokens[k] for k in range(len(tokens))]
-    return Report(topic, genomes, arrays[0], notes, process)
+    return Report(topic, genomes, arrays[0], notes, address, sent, int(file.partition("-")[0]))

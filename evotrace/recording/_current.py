@@ -74,6 +74,10 @@ def current_task() -> Task | None:
     return task
 
 
+def active_sessions() -> "list[Session]":
+    return active.copy()
+
+
 def traces_in_doubt() -> "list[Session]":
     """When the caller has no task: the traces that it may yet be working for."""
     task = own_task()

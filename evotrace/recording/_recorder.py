@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evotrace._checks import whole_number
+from evotrace._interrupts import ignoring
 from evotrace.errors import InputError
 from evotrace.model import (
     NOT_EVALUATED,
@@ -30,7 +31,7 @@ from evotrace.recording._encode import Encoder, as_matrix
 from evotrace.recording._options import as_tags
 from evotrace.recording._provenance import failure, provenance, timestamp
 from evotrace.recording._rows import Rows
-from evotrace.store import RunWriter
+from evotrace.store import RunWriter, remove_tree, staging_name
 
 if TYPE_CHECKING:
     from evotrace.recording._replay import Replay
@@ -226,6 +227,16 @@ class Recorder:
             if caveats := self._writer.attributes.get("caveats"):
                 caveats[:] = [entry for entry in caveats if entry[1] != message]
 
+    def awaits(self, topic: str, address: str, since: float) -> None:
+        """Let readers add the workers' reports that this run has not taken when it is killed."""
+        with self._session.lock:
+            self._writer.attributes["awaits"] = [
+                self._session.options.spool.name,
+                topic,
+                address,
+                since,
+            ]
+
     def relabel(self, source: str) -> None:
         """Change the way of recording that the run is put down to."""
         self.source = self._writer.attributes["provenance"]["source"] = source
@@ -241,6 +252,7 @@ class Recorder:
             if self.is_closed or os.getpid() != self._pid:
                 return
             attributes = self._writer.attributes
+            attributes.pop("awaits", None)
             cause = attributes["provenance"]["error"] = failure(error)
             attributes["status"] = "finished" if cause is None else "failed"
             attributes["provenance"]["ended"] = timestamp()
@@ -248,6 +260,19 @@ class Recorder:
                 self._committer.close()
             self.is_closed, self._replay = True, None
             self._session.forget(self)
+
+    def discard(self) -> None:
+        """End and remove a run of this trace's own making, whose rows other runs hold."""
+        with self._session.lock:
+            folder, was_resumed = (
+                self._writer.folder,
+                "resumed" in self._writer.attributes["provenance"],
+            )
+            self.close()
+            if folder is not None and not was_resumed:
+                self._session.numbers.remove(int(folder.name))
+                with ignoring(OSError):
+                    remove_tree(str(folder.rename(folder.with_name(staging_name()))))
 
     def continued_run(self, genomes: Any, fitness: FloatArray, constraints: Any) -> Run | None:
         """When resuming, the stored run that this first batch follows without being part of it."""

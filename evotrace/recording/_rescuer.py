@@ -1,6 +1,9 @@
-"""The one background thread, which commits what waits while an optimiser is busy."""
+"""The thread that passes on what waits while an optimiser is busy.
 
-import threading
+It is a bare ``_thread``, which a program that joins all its threads does not see.
+"""
+
+import _thread
 from collections.abc import Callable
 
 from evotrace._interrupts import ignoring
@@ -11,33 +14,32 @@ class Rescuer:
 
     def __init__(self, tick: Callable[[], float | None], pause: float) -> None:
         self._tick, self._pause = tick, pause
-        self._stop = threading.Event()
-        self._thread: threading.Thread | None = None
-        self._lock = threading.RLock()
-        self._is_wanted = False
+        self._running, self._sleep = _thread.allocate_lock(), _thread.allocate_lock()
+        self._sleep.acquire()
+        self._is_wanted = self._is_stopped = False
 
     def wake(self) -> None:
         """Make sure that there is another tick."""
-        with self._lock:
-            self._is_wanted = True
-            if self._thread is None or not self._thread.is_alive():
-                self._thread = threading.Thread(target=self._run, name="evotrace", daemon=True)
-                with ignoring(RuntimeError):  # no thread starts while Python shuts down
-                    self._thread.start()
+        self._is_wanted = True
+        if not self._running.locked():
+            with ignoring(RuntimeError):  # no thread starts while Python shuts down
+                _thread.start_new_thread(self._run, ())
 
     def stop(self) -> None:
         """End the thread for good, before Python can freeze it inside a lock."""
-        self._stop.set()
-        if (thread := self._thread) is not None and thread.is_alive():
-            thread.join()
+        if not self._is_stopped:
+            self._is_stopped = True
+            self._sleep.release()
+            with self._running:
+                pass
 
     def _run(self) -> None:
-        pause = self._pause
-        while not self._stop.wait(pause):
-            self._is_wanted = False
-            asked = self._tick()
-            with self._lock:
-                if asked is None and not self._is_wanted:
-                    self._thread = None
-                    return
-            pause = asked or self._pause
+        # Asked again after the release, since a wake just before it started no thread.
+        while self._is_wanted and not self._is_stopped and self._running.acquire(blocking=False):
+            try:
+                pause: float | None = self._pause
+                while pause is not None and not self._sleep.acquire(timeout=pause):
+                    self._is_wanted = False
+                    pause = self._tick()
+            finally:
+                self._running.release()

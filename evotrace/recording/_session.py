@@ -51,12 +51,14 @@ class Session:
         self.inbox = Inbox(options.spool)
         self.observer: Observer | None = None
         self.patience = 0.25
+        self._outer = own_task(), current_scope()
         self.is_active = False
         self.error: BaseException | None = None
         self.thread = threading.get_ident()
         self.numbers: list[int] = []
         self._runs: dict[Recorder, RunBuilder] = {}
         self._states: dict[Callable[[Session], Any], Any] = {}
+        self.own_call_caveats: dict[tuple[str, str], None] = {}
         self._warned: set[str] = set()
 
     def start(
@@ -85,6 +87,9 @@ class Session:
                 recorder.describe(**declared)
             if settings:
                 recorder.describe(settings=settings)
+            if source == "objective":
+                for caveat in self.own_call_caveats:
+                    self.caveat(recorder, *caveat)
         return run
 
     def state(self, factory: "Callable[[Session], State]") -> State:
@@ -134,6 +139,14 @@ class Session:
                 each.caveat(code, message)
         self.warn(message)
 
+    def caveat_for_own_calls(self, code: str, message: str) -> None:
+        """Warn of each run of an ``objective``, now or later, and leave a caveat with it."""
+        with self.lock:
+            self.own_call_caveats[code, message] = None
+            for recorder in list(self._runs):
+                if recorder.source == "objective":
+                    self.caveat(recorder, code, message)
+
     def report(self, fault: Exception, recorder: Recorder | None = None) -> None:
         """Turn a fault of ours into a warning and a caveat. An interruption is raised again."""
         pass_on(fault)
@@ -163,7 +176,6 @@ class Session:
             self.numbers.append(recorder.number)
 
     def begin(self) -> None:
-        self._outer = own_task(), current_scope()
         self.is_active = True
         active.append(self)
         set_task(self.root)
@@ -224,6 +236,8 @@ class Session:
                 with shielded(self):
                     run.close(error)
             self.inbox.remove()
+        if _process.outbox.unsent:
+            _process.outbox.retry()
 
     def _tell_states(self, method: str) -> None:
         with shielded(self):

@@ -1,4 +1,5 @@
 from ._claim import give_signs_of_life as give_signs_of_life
+from ._disk import remove_tree as remove_tree
 from ._disk import write_all as write_all
 from ._documents import MAX_ROW_BYTES as MAX_ROW_BYTES
 from ._folder import next_number as next_number

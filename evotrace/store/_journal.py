@@ -134,6 +134,13 @@ class JournalledRows:
             if int.from_bytes(body[:8], "little") == self._n_rows and not self._add_rows(body, 8):
                 return
 
+    def extend(self, changes: dict[str, Any], rows: dict[str, Array]) -> None:
+        """Take in a record that never reached the journal."""
+        self._change(changes)
+        for name, values in rows.items():
+            self._parts.setdefault(name, []).append((values.tobytes(), 0, values.nbytes))
+            self.lengths[name] += len(values)
+
     def rows(self, name: str) -> Array:
         spec, parts = self.specs[name], self._parts.get(name, [])
         if len(parts) != 1:

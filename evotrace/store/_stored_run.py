@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,24 @@ class StoredRun:
         self.attributes = checked_attributes(
             latest.attributes, latest.specs, latest.lengths, self.document.version
         )
+        is_orphaned = sighting.writer in (Writer.DEAD, Writer.ELSEWHERE)
+        if (
+            "awaits" in self.attributes
+            and is_orphaned
+            and self.lengths.get("seconds")
+            and self._location.is_local
+        ):
+            self._add_reports()
         return sighting if self.attributes["status"] == "running" else _ENDED
+
+    def _add_reports(self) -> None:
+        from evotrace.recording import unclaimed_rows  # upward, as the import contract declares
+
+        journalled, store = self._journalled, Path(self._location.local_path(self._prefix)).parent
+        assert journalled is not None
+        journalled.extend(*unclaimed_rows(self, store))
+        self.specs, self.lengths = journalled.specs, journalled.lengths
+        self.attributes = {**self.attributes, "extras": journalled.attributes.get("extras", [])}
 
     def _read_document(self) -> bytes:
         if (raw := self._location.read(self._prefix + DOCUMENT)) is None:

@@ -26,12 +26,13 @@ def selecting(function: Callable[..., Any], selector: Selector) -> Callable[...,
     if not isinstance(selector, int | str):
         raise InputError(f"genome must be a position, a name or a function; got {selector!r:.80}.")
     names: list[str] = []
+    takes_any = True
     with ignoring(TypeError, ValueError):  # native code may have no signature
         parameters = inspect.signature(function).parameters
         names = list(parameters)
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        if isinstance(selector, str) and selector not in names and not takes_any:
-            raise InputError(f"genome is {selector!r}, but the arguments are {', '.join(names)}.")
+    if isinstance(selector, str) and selector not in names and not takes_any:
+        raise InputError(f"genome is {selector!r}, but the arguments are {', '.join(names)}.")
     position: Any = names.index(selector) if selector in names else selector
     name = names[selector] if isinstance(selector, int) and selector < len(names) else selector
     return lambda *args, **kwargs: kwargs[name] if name in kwargs else args[position]

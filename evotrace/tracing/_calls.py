@@ -1,10 +1,11 @@
 """Calls of objectives on their way to their runs, from any thread or process."""
 
+import os
 from collections import deque
 from collections.abc import Sequence
 from operator import length_hint
-from time import perf_counter
-from typing import Any
+from time import perf_counter, time
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,10 @@ SPLIT_LATE = (
     "A new search showed itself only after its first evaluations had been stored with another. "
     "For a run per seed, put the trace inside the loop or the worker's function."
 )
+_STORED_TWICE = (
+    "Some of these calls were the first of an optimisation in a worker, and are also in its run. "
+    "To keep them apart, put a trace inside the worker's function."
+)
 RISING = (
     "The fitness rose, but no direction was given, so less counts as better. If larger is better, "
     "pass maximize=True to trace."
@@ -39,10 +44,12 @@ class Stream:
 
     A thread or a pool's task may be an optimisation of its own, or may only be scoring candidates
     for the task that started it. Until it shows itself to be the first, it passes its calls on.
+    Then it takes them back.
 
     Attributes:
         run: Where its calls go, once it is an optimisation.
         unlogged: Its latest calls, for ``log`` to find its members among.
+        address: Names it in the reports of worker processes, if any have come.
         total: How many calls it has had.
         is_logged: Whether ``log`` adds the populations to its run.
     """
@@ -59,9 +66,11 @@ class Stream:
         self._pending: deque[Call] = deque()
         self._suspects: list[Call] = []
         self._needed = 0
+        self.address, self._since = "", 0.0
         self._search = Search()
         self._opening: Site | None = None
-        self._has_passed_on = False
+        self._passed_on: list[Call] = []
+        self._n_passed_on = self._n_taken_back = self._n_given = 0
         # A process that is no pool's may end at any time, without a word.
         self._may_vanish = task is calls.session.root and task.entry is None
 
@@ -106,10 +115,25 @@ class Stream:
 
     def claim(self) -> None:
         """The task has shown itself to be an optimisation."""
-        if not self.is_own:
-            self.is_own, self._search = True, Search()
-            if self._opening is not None:
-                _openings.add(self._opening.serial)
+        if self.is_own:
+            return
+        self.is_own, self._search = True, Search()
+        if self._opening is not None:
+            _openings.add(self._opening.serial)
+        if len(self._passed_on) < self._n_passed_on:  # there were too many to keep
+            self.caveats.add((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
+        self._pending.extendleft(reversed(self._passed_on))
+        if self._passed_on:
+            self._calls.pass_on(self, self._task, [], taken_back=len(self._passed_on))
+        self._passed_on = []
+
+    def give_back(self, maker: str, count: int) -> None:
+        """A task has turned out to be an optimisation, and keeps this many calls in its own run."""
+        unwritten = [call for call in self._pending.copy() if call.maker == maker]
+        for call in unwritten:
+            self._pending.remove(call)
+        self._n_given += len(unwritten)
+        self._n_taken_back += count
 
     def calls_since_log(self) -> list[Call]:
         waiting = [call for call in (*self._suspects, *self._pending.copy()) if call.run is None]
@@ -137,8 +161,13 @@ class Stream:
                 run.recorder.caveat(CaveatCode.UNSURE_DIRECTION, RISING)
             if self._search.is_doubtful and not self.is_logged:
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
+            run.flush()
+            if self._n_taken_back >= self.total:  # it holds nothing that others do not
+                run.recorder.discard()
+            elif self._n_taken_back > self._n_given:
+                run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _STORED_TWICE)
             run.close(error)
-        self.run, self._search, self.is_logged = None, Search(), False
+        self.run, self._search, self.is_logged, self._since = None, Search(), False, time()
         self.unlogged.clear()
 
     def end(self, error: BaseException | None = None) -> None:
@@ -159,15 +188,16 @@ class Stream:
     def _classify(self) -> None:
         batch = [self._pending[k] for k in range(len(self._pending))]
         self._opening = self._opening or batch[0].site
-        if len(batch) > 1 or batch[0].site.optimiser or self._has_passed_on:
+        if len(batch) > 1 or batch[0].site.optimiser or self._n_passed_on:
             for call in batch:
                 self._search.add(call)
         if self._opening.serial in _openings or self._search.is_optimisation:
             return self.claim()
-        assert self._task.origin is not None
-        self._has_passed_on = True
+        self._n_passed_on += len(batch)
+        if self._n_passed_on <= (self.unlogged.maxlen or 0):
+            self._passed_on += map(Call.again, batch)
         try:
-            self._calls.pass_on(self, self._task.origin, batch)
+            self._calls.pass_on(self, self._task, batch)
         finally:
             for _ in batch:
                 self._pending.popleft()
@@ -222,26 +252,31 @@ class Stream:
             self.run = self.run or self._calls.session.start(
                 "objective", tags=tags, objective=self._function
             )
-            if self._has_passed_on:
-                self._has_passed_on = False
-                self.run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE)
-                assert self._task.origin is not None
-                self.caveats.add((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
-                self._calls.pass_on(self, self._task.origin, [])
-                self.caveats.remove((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
             self.note(self.caveats)
         return self.run
 
     def note(self, caveats: Any) -> None:
         """Keep caveats about the objective, for each of its runs."""
         self.caveats.update(map(tuple, caveats))
-        for caveat in self.caveats if self.run is not None else ():
-            assert self.run is not None
-            self.run.recorder.caveat(*caveat)
+        if self.run is not None:
+            for caveat in self.caveats:
+                self.run.recorder.caveat(*caveat)
+            if self.address:
+                self.run.recorder.awaits(_TOPIC, self.address, self._since)
 
 
 #: The key of a task's ``log`` loop in its state.
 LOOP = "loop"
+
+
+class _Notes(NamedTuple):
+    """What goes with the calls that a task passes on."""
+
+    key: str
+    origin: Sequence[int]
+    caveats: Any
+    maker: str
+    taken_back: int
 
 
 class Calls:
@@ -264,14 +299,17 @@ class Calls:
                 self.streams[task.serial, key, width] = stream
         return stream
 
-    def pass_on(self, stream: Stream, origin: tuple[int, int], calls: list[Call]) -> None:
-        """Give calls to the task that started the one that made them."""
-        if origin != self.session.options.origin:
-            return self._deliver(stream.key, stream.width, origin, stream.caveats, calls)
+    def pass_on(self, stream: Stream, task: Task, calls: list[Call], taken_back: int = 0) -> None:
+        """Give a task's calls to the task that started it, or take back those that were given."""
+        assert task.origin is not None
+        maker = f"{os.getpid()} {task.serial}"
+        notes = _Notes(stream.key, task.origin, sorted(stream.caveats), maker, taken_back)
+        if task is not self.session.root:
+            return self._deliver(notes, stream.width, calls)
         values = np.array([(call.seconds, *call.fitness) for call in calls], np.float64)
-        notes = stream.key, origin, sorted(stream.caveats)
-        table = values.reshape(len(calls), 1 + stream.width)
-        return self.session.send(Report(_TOPIC, [call.genes for call in calls], table, notes))
+        table, genomes = values.reshape(-1, 1 + stream.width), [call.genes for call in calls]
+        address = f"{stream.key} {stream.width} {task.origin[0]}"
+        return self.session.send(Report(_TOPIC, genomes, table, notes, address))
 
     def flush(self) -> None:
         for stream in reversed(list(self.streams.values())):  # a task's helpers come after it
@@ -284,21 +322,21 @@ class Calls:
             stream.end(self.session.error)
 
     def _received(self, report: Report) -> None:
-        key, origin, caveats = report.notes
         now, extras = perf_counter(), {"process": report.process}
         rows = zip(report.genomes, report.values.tolist(), strict=True)
         calls = [Call(genome, row[1:], row[0], NOWHERE, now) for genome, row in rows]
         for call in calls:
             call.extras = extras
-        self._deliver(key, report.values.shape[1] - 1, origin, caveats, calls)
+        self._deliver(_Notes(*report.notes), report.values.shape[1] - 1, calls, report.address)
 
-    def _deliver(
-        self, key: str, width: int, origin: Sequence[int], caveats: Any, calls: list[Call]
-    ) -> None:
-        task, invocations = self.submitters.get(origin[0], (self.session.root, []))
-        stream = self.stream(task, key, width)
-        stream.note(caveats)
+    def _deliver(self, notes: _Notes, width: int, calls: list[Call], address: str = "") -> None:
+        task, invocations = self.submitters.get(notes.origin[0], (self.session.root, []))
+        stream, site = self.stream(task, notes.key, width), sites[notes.origin[1]]
+        stream.address = address or stream.address
+        stream.note(notes.caveats)
         for call in calls:
-            call.site, call.invocations = sites[origin[1]], invocations
+            call.site, call.invocations, call.maker = site, invocations, notes.maker
         if calls:
             stream.add(calls, max(call.seconds or 0.0 for call in calls))
+        if notes.taken_back:
+            stream.give_back(notes.maker, notes.taken_back)

@@ -23,7 +23,12 @@ from evotrace.recording import (
 )
 from evotrace.tracing._threads import Submitter, hook_joblib, hook_thread, in_thread_task
 
-_POOL_MODULES = ("multiprocessing.pool", "concurrent.futures.process", "loky.process_executor")
+_POOL_MODULES = (
+    "distributed.process",
+    "multiprocessing.pool",
+    "concurrent.futures.process",
+    "loky.process_executor",
+)
 _inherited: Session | None = None
 
 
@@ -41,14 +46,14 @@ def end_inherited(error: BaseException | None = None) -> None:
 
 
 @dataclasses.dataclass
-class _Carried:
+class Carried:
     """What a trace sends to another process."""
 
     options: Options
     scope: Scope | None
 
     @classmethod
-    def of(cls, submitter: Submitter) -> "_Carried":
+    def of(cls, submitter: Submitter) -> "Carried":
         options, scope = submitter.session.options, submitter.scope
         if not options.is_child:
             options = dataclasses.replace(options, origin=submitter.origin)
@@ -69,7 +74,7 @@ class _Carried:
 @functools.cache
 def _keep_hooks() -> None:
     """Hook once per child, not once per task. Outside a trace the hooks do nothing."""
-    hooks.acquire()
+    hooks.acquire(Carried)
 
 
 _forking = threading.local()
@@ -77,7 +82,7 @@ _forking = threading.local()
 
 def _before_fork() -> None:
     submitter = Submitter.here()
-    _forking.carried = submitter and _Carried.of(submitter)
+    _forking.carried = submitter and Carried.of(submitter)
 
 
 def _after_fork() -> None:
@@ -90,22 +95,22 @@ def _after_fork() -> None:
 class _Inheritance:
     """Starts the trace in the spawned process that unpickles it."""
 
-    def __init__(self, carried: _Carried) -> None:
+    def __init__(self, carried: Carried) -> None:
         self._carried = carried
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Carried.inherit, (self._carried,)
+        return Carried.inherit, (self._carried,)
 
 
 @dataclasses.dataclass
-class _ProcessTask:
+class ProcessTask:
     """A pool's task, run inside the trace that submitted it."""
 
     function: Callable[..., Any]
-    carried: _Carried
+    carried: Carried
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        session = self.carried.begin(_ProcessTask.__call__.__code__)
+        session = self.carried.begin(ProcessTask.__call__.__code__)
         try:
             result = self.function(*args, **kwargs)
         except BaseException as error:
@@ -121,7 +126,7 @@ def _carry_trace(submit: Callable[..., Any]) -> Callable[..., Any]:
             kind.__name__ in ("ThreadPool", "ThreadPoolExecutor") for kind in type(pool).__mro__
         ):
             return in_thread_task(function, submitter)
-        return _ProcessTask(function, _Carried.of(submitter))
+        return ProcessTask(function, Carried.of(submitter))
 
     @functools.wraps(submit)
     def submit_traced(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -149,7 +154,7 @@ def _hook_spawn(module: ModuleType, patches: Patches) -> None:
     def with_trace(prepare: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
         def prepare_traced(name: str) -> dict[str, Any]:
             parent = Submitter.here()
-            extra = {} if parent is None else {"evotrace": _Inheritance(_Carried.of(parent))}
+            extra = {} if parent is None else {"evotrace": _Inheritance(Carried.of(parent))}
             return prepare(name) | extra
 
         return prepare_traced
@@ -164,6 +169,16 @@ def _hook_process(module: ModuleType, patches: Patches) -> None:
             target = getattr(process, "_target", None)
             if str(getattr(target, "__module__", "")).endswith(_POOL_MODULES):
                 end_inherited()
+            run = process.run
+
+            def run_traced() -> None:
+                try:
+                    run()
+                except BaseException as error:
+                    end_inherited(error)
+                    raise
+
+            process.run = run_traced
             status = bootstrap(process, *args, **kwargs)
             end_inherited(SystemExit(status))
             return status

@@ -99,7 +99,7 @@ def hook_thread(module: ModuleType, patches: Patches) -> None:
     def inheriting(start: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(start)
         def start_traced(thread: Any) -> None:
-            if thread.name != "evotrace" and (submitter := Submitter.here()) is not None:
+            if (submitter := Submitter.here()) is not None:
                 starter = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
                 scope = None if starter in _POOL_PACKAGES else submitter.scope
                 vars(thread)[INHERITANCE] = Task(submitter.session, submitter.origin), scope

@@ -19,6 +19,7 @@ from evotrace.store import prepare_store
 from evotrace.store._folder import runs_in, staging_name
 from evotrace.tracing import _children
 from evotrace.tracing._calls import Calls
+from evotrace.tracing._clusters import Clusters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -131,6 +132,7 @@ class _Entry:
     runs_before: list[int]
     n_entries: int
     display: Any
+    process: int
 
 
 class Trace:
@@ -186,13 +188,14 @@ class Trace:
         display = self._display(session)
         _entry_counts.n = getattr(_entry_counts, "n", 0) + 1
         recorder = session.start("recorder").recorder
-        self._entries.append(_Entry(session, runs_in(root), _entry_counts.n, display))
+        self._entries.append(_Entry(session, runs_in(root), _entry_counts.n, display, os.getpid()))
         session.state(Calls)  # child processes may call an objective that this one never does
+        session.state(Clusters)
         try:
             session.begin()
-            hooks.acquire()
-        except BaseException:
-            self.__exit__(None, None, None)
+            hooks.acquire(session)
+        except BaseException as error:
+            self.__exit__(None, error, None)
             raise
         return recorder
 
@@ -201,7 +204,7 @@ class Trace:
         own = (entry for entry in self._entries.copy() if entry.session is current_session())
         self._entries.remove(entry := next(own, self._entries[-1]))
         session = entry.session
-        if not session.is_active:  # a forked child has come back through its parent's block
+        if entry.process != os.getpid():  # a forked child has come back through its parent's block
             return _children.end_inherited(error)
         try:
             session.end(error)
@@ -212,12 +215,15 @@ class Trace:
                 runs_in(session.options.root) == entry.runs_before
             ):
                 # An empty run keeps `analyze` from taking an older run for this one.
-                session.start("recorder").recorder.close(error, keep_empty=True)
+                empty = session.start("recorder").recorder
+                for caveat in session.own_call_caveats:
+                    session.caveat(empty, *caveat)
+                empty.close(error, keep_empty=True)
                 if error is None or (isinstance(error, SystemExit) and not error.code):
                     session.warn(_NOTHING_CAPTURED)
         finally:
             if not sys.is_finalizing():  # by then there is no import system left to unhook
-                hooks.release()
+                hooks.release(session)
             if entry.display is not None:
                 entry.display.close()
         return None

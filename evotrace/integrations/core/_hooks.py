@@ -63,29 +63,38 @@ class Hooks(MetaPathFinder):
     def __init__(self) -> None:
         self.others: dict[str, Hook] = {}
         self._patches = Patches()
-        self._hooked: set[str] = set()
-        self._users = 0
+        self._hooked: dict[str, ModuleType] = {}
+        self._users: set[object] = set()
         self.lock = threading.RLock()
 
-    def acquire(self) -> None:
+    def acquire(self, user: object) -> None:
         with self.lock:
-            self._users += 1
-            if self._users == 1:
-                packages = [name for name in (*BUILT_IN, *_entry_points()) if name in sys.modules]
+            packages = [name for name in (*BUILT_IN, *_entry_points()) if name in sys.modules]
+            self._users.add(user)
+            if self not in sys.meta_path:
                 sys.meta_path.insert(0, self)
-                adapters = filter(None, map(_adapter, packages))
-                for name in [*self.others, *(name for each in adapters for name in each.modules)]:
-                    if name in sys.modules:
-                        self._hook(name)
+            adapters = filter(None, map(_adapter, packages))
+            for name in [*self.others, *(name for each in adapters for name in each.modules)]:
+                # One that is still being imported, by another thread or around us, is not ready.
+                spec = getattr(sys.modules.get(name), "__spec__", None)
+                if spec is not None and not getattr(spec, "_initializing", False):
+                    self._hook(name)
 
-    def release(self) -> None:
+    def release(self, user: object) -> None:
         with self.lock:
-            self._users -= 1
+            self._users.discard(user)
             if not self._users:
-                if self in sys.meta_path:
-                    sys.meta_path.remove(self)
-                self._patches.undo()
-                self._hooked.clear()
+                try:
+                    self._undo()
+                except BaseException:  # an interruption
+                    self._undo()
+                    raise
+
+    def _undo(self) -> None:
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
+        self._patches.undo()
+        self._hooked.clear()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -100,11 +109,16 @@ class Hooks(MetaPathFinder):
         return spec
 
     def _hook(self, name: str) -> None:
-        if not self._users or name in self._hooked:
-            return None
-        self._hooked.add(name)
+        if not self._users or self._hooked.get(name) is sys.modules[name]:
+            return
+        self._hooked[name] = sys.modules[name]
         if name in self.others:
-            return self.others[name](sys.modules[name], self._patches)
+            try:
+                self.others[name](sys.modules[name], self._patches)
+            except AttributeError as error:
+                pass_on(error)
+                _warn(f"This version of {name} is not known, so its workers may not be recorded.")
+            return
         package = name.partition(".")[0]
         adapter = _adapter(package)
         assert adapter is not None
@@ -115,7 +129,7 @@ class Hooks(MetaPathFinder):
                 f"recorded. {package} {adapter.versions} has it, and @evotrace.objective and "
                 "evotrace.log work with any version."
             )
-        return None
+        return
 
 
 class _ThenHook:

@@ -23,8 +23,9 @@ class Patches:
 
     def undo(self) -> None:
         while self._replaced:
-            owner, name, original = self._replaced.pop()
+            owner, name, original = self._replaced[-1]
             if original is not _ABSENT:
                 setattr(owner, name, original)
             elif name in vars(owner):
                 delattr(owner, name)
+            self._replaced.pop()  # last, so that an interrupted undoing can be finished
