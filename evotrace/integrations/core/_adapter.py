@@ -21,6 +21,8 @@ class Patch:
     Attributes:
         watcher: See ``around``.
         when: Tests the call's first argument; the watcher sees only the calls that pass.
+        outermost: Whether it is skipped inside another watched call of its own library, as when
+            one optimiser asks another.
         wrap: In place of a watcher, makes the replacement from the original. It must shield the
             user's run, and respect the nesting guard, by itself.
         overrides: Whether subclasses' overrides of a watched method are watched too.
@@ -32,6 +34,7 @@ class Patch:
     watcher: Callable[..., Watch] | None = None
     _: KW_ONLY
     when: Callable[[Any], bool] | None = None
+    outermost: bool = False
     wrap: Callable[[Any], Any] | None = None
     overrides: bool = True
     gives: str = ""
@@ -86,9 +89,9 @@ class Adapter:
         elif patch.overrides and isinstance(owner, type):
             _Method(name, patch, self.name, patches).install(owner)
         else:
-            patches.set(
-                owner, name, around(getattr(owner, name), patch.watcher, self.name, patch.when)
-            )
+            original = getattr(owner, name)
+            watched = around(original, patch.watcher, self.name, patch.when, patch.outermost)
+            patches.set(owner, name, watched)
 
 
 def _owner(module: ModuleType, path: str) -> Any:
@@ -127,7 +130,7 @@ class _Method:
             return is_outermost and (when is None or when(receiver))
 
         assert self._patch.watcher is not None
-        return around(original, self._patch.watcher, self._source, is_wanted)
+        return around(original, self._patch.watcher, self._source, is_wanted, self._patch.outermost)
 
     def _override(self, subclass: type) -> None:
         original, local = vars(subclass).get(self._name), self._local

@@ -22,6 +22,7 @@ def around(
     watcher: Callable[..., Watch],
     source: str,
     when: Callable[[Any], bool] | None = None,
+    outermost: bool = False,
 ) -> Function:
     """Wrap a function in a watcher, which is a generator function.
 
@@ -30,15 +31,16 @@ def around(
     ignore the call, or yield ``(args, kwargs)`` to have the call made with those.
 
     While the call lasts its library is driving, so other libraries' watchers are skipped. ``when``
-    tests the first argument, and is a much cheaper way to ignore a call.
+    tests the first argument, and is a much cheaper way to ignore a call. With ``outermost`` the
+    watcher is also skipped while its own library is driving.
     """
-    driving = Scope(source)
+    driving, watched_under = Scope(source), (None,) if outermost else (None, source)
 
     @functools.wraps(original)
     def watched(*args: Any, **kwargs: Any) -> Any:
         session = current_session() if when is None or when(args[0]) else None
         outer = current_scope()
-        if session is None or (outer is not None and outer.source not in (None, source)):
+        if session is None or (outer is not None and outer.source not in watched_under):
             return original(*args, **kwargs)
         watch = None
         try:
