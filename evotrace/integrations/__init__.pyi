@@ -1,2 +1,3 @@
 from . import deap as deap
+from . import optuna as optuna
 from . import pymoo as pymoo

@@ -21,6 +21,7 @@ Hook = Callable[[ModuleType, Patches], None]
 BUILT_IN = (
     "cma",
     "deap",
+    "optuna",
     "pymoo",
     "scipy",
 )
