@@ -194,6 +194,13 @@ class RunBuilder:
                 self._write(*self._writing)
                 self._writing = None
 
+    def pause(self, error: BaseException | None = None) -> None:
+        """Like ``close``, for an optimiser that may be asked to go on. Only members stay known."""
+        with self.session.lock:
+            self.flush()
+            self.recorder.pause(error)
+            self._known, self._known_before = {}, {}
+
     def close(self, error: BaseException | None = None) -> None:
         """The optimisation is over: failed if there was an error, and finished otherwise."""
         with self.session.lock:

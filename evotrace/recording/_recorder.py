@@ -46,7 +46,7 @@ class Recorder:
 
     def __init__(self, session: "Session", source: str, tags: Mapping[str, Any] | None) -> None:
         self.source = source
-        self.is_closed = False
+        self.is_closed = self._is_paused = False
         self._session = session
         self._pid = os.getpid()
         self._replay: Replay | None = None
@@ -251,15 +251,21 @@ class Recorder:
         with self._session.lock:
             if self.is_closed or os.getpid() != self._pid:
                 return
-            attributes = self._writer.attributes
-            attributes.pop("awaits", None)
-            cause = attributes["provenance"]["error"] = failure(error)
-            attributes["status"] = "finished" if cause is None else "failed"
-            attributes["provenance"]["ended"] = timestamp()
+            self._writer.attributes.pop("awaits", None)
+            if not self._is_paused:
+                self._note_end(error)
             if len(self) or keep_empty:
                 self._committer.close()
             self.is_closed, self._replay = True, None
             self._session.forget(self)
+
+    def pause(self, error: BaseException | None = None) -> None:
+        """Give the run the status that ``close`` would. It is running again if more is recorded."""
+        with self._session.lock:
+            if len(self) and not self.is_closed and os.getpid() == self._pid:
+                self._note_end(error)
+                self._is_paused = True
+                self._committer.append({}, secure=True)
 
     def discard(self) -> None:
         """End and remove a run of this trace's own making, whose rows other runs hold."""
@@ -299,6 +305,16 @@ class Recorder:
             )
         if self.is_closed:
             raise InputError("This run has ended. Record inside the trace that gave the recorder.")
+        if self._is_paused:
+            self._writer.attributes["status"] = "running"
+            self._writer.attributes["provenance"] |= {"ended": None, "error": None}
+            self._is_paused = False
+
+    def _note_end(self, error: BaseException | None) -> None:
+        attributes = self._writer.attributes
+        cause = attributes["provenance"]["error"] = failure(error)
+        attributes["status"] = "finished" if cause is None else "failed"
+        attributes["provenance"]["ended"] = timestamp()
 
     def _record(
         self,

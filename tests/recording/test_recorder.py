@@ -309,3 +309,18 @@ def test_a_refused_description_leaves_the_run_readable(store):
         with pytest.raises(InputError, match="maximize has 2 entries"):
             recorder.describe(maximize=[False, False])
     assert evotrace.open_run(store).best() == 1
+
+
+def test_a_paused_run_has_ended_until_more_is_recorded(store):
+    statuses = []
+    with pytest.raises(KeyError), evotrace.trace(store) as recorder:
+        for error in (ValueError(), None):
+            recorder.evaluated([[1.0]], [2.0])
+            recorder.generation([0])
+            statuses.append(evotrace.open_run(store).status)
+            recorder.pause(error)
+            statuses.append(evotrace.open_run(store).status)
+        raise KeyError
+    run = evotrace.open_run(store)
+    assert statuses == ["running", "failed", "running", "finished"]
+    assert (len(run), run.status, run.provenance["error"]) == (2, "finished", None)
