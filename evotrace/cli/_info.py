@@ -139,4 +139,3 @@ def _print_run(record: dict[str, Any]) -> None:
     facts["command"] = " ".join(map(str, provenance.get("command", ())))
     facts["versions"] = ", ".join(f"{name} {version}" for name, version in versions.items())
     stdout().print(pairs(facts))
-    _print_caveats([record])

@@ -32,6 +32,8 @@ from evotrace.model.tokens import Symbol, parse_symbols
 if TYPE_CHECKING:
     import pandas
 
+_NOT_EVALUATED_ARRAYS = [mark.array for mark in NOT_EVALUATED]
+
 
 def _stored(name: str) -> "cached_property[Any]":
     def read(run: "Run") -> Array:
@@ -124,7 +126,7 @@ class Run:
     def n_evaluations(self) -> int:
         """Calls of the objective that the search made inside the trace."""
         lengths = self._source.lengths
-        seen = len(self) - sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
+        seen = len(self) - sum(lengths.get(name, 0) for name in _NOT_EVALUATED_ARRAYS)
         return seen + int(self._unseen[-1])
 
     @cached_property

@@ -123,7 +123,7 @@ class Committer:
             self._secure()
         if is_full and writer.has_prepared_commit:  # the disk sets the pace
             self._attempt(writer.commit)
-        is_due = is_full or now >= self._commit_due
+        is_due = is_full or (now >= self._commit_due and not writer.is_hidden)
         if is_due and writer.has_changed and not writer.has_prepared_commit:
             self._commit_due = now + min(max(now - self._started, COMMIT_SECONDS), _SYNC_SECONDS)
             self._prepare()

@@ -35,6 +35,7 @@ from evotrace.store import RunWriter, remove_tree, staging_name
 
 if TYPE_CHECKING:
     from evotrace.recording._replay import Replay
+    from evotrace.recording._resume import Resumption
     from evotrace.recording._session import Session
 
 
@@ -50,7 +51,6 @@ class Recorder:
         self._session = session
         self._pid = os.getpid()
         self._replay: Replay | None = None
-        self._may_resume = session.options.resume
         attributes = {
             "status": "running",
             "tags": as_tags(tags) | session.options.tags,
@@ -58,6 +58,11 @@ class Recorder:
             **session.options.problem,
         }
         self._attach(RunWriter(session.options.root, attributes), Encoder())
+        self._resumption: Resumption | None = None
+        if session.options.resume:
+            from evotrace.recording import _resume  # other traces need not load the reader
+
+            self._resumption = _resume.Resumption(session, self._writer)
 
     def __len__(self) -> int:
         """Individuals recorded so far."""
@@ -210,7 +215,8 @@ class Recorder:
             if len(self):
                 self._drop_unfit_senses(given, self._writer.specs["fitness"].row_shape[0])
             attributes |= given
-            attributes["tags"] = attributes["tags"] | as_tags(tags) | options.tags
+            stored = self._replay.run.tags if self._replay else {}
+            attributes["tags"] = attributes["tags"] | as_tags(tags) | options.tags | stored
             if settings:
                 attributes["settings"] = attributes.get("settings", {}) | as_json(settings)
 
@@ -254,9 +260,12 @@ class Recorder:
             self._writer.attributes.pop("awaits", None)
             if not self._is_paused:
                 self._note_end(error)
-            if len(self) or keep_empty:
+            if self._writer.is_hidden and self._writer.attributes["status"] == "failed":
+                self._committer.discard()  # a stored run holds all of it
+            elif len(self) or keep_empty:
+                self._writer.is_hidden = False
                 self._committer.close()
-            self.is_closed, self._replay = True, None
+            self.is_closed, self._replay, self._resumption = True, None, None
             self._session.forget(self)
 
     def pause(self, error: BaseException | None = None) -> None:
@@ -274,17 +283,20 @@ class Recorder:
                 self._writer.folder,
                 "resumed" in self._writer.attributes["provenance"],
             )
-            self.close()
+            self.close(InputError() if self._writer.is_hidden else None)
             if folder is not None and not was_resumed:
                 self._session.numbers.remove(int(folder.name))
                 with ignoring(OSError):
                     remove_tree(str(folder.rename(folder.with_name(staging_name()))))
 
-    def continued_run(self, genomes: Any, fitness: FloatArray, constraints: Any) -> Run | None:
+    def continued_run(
+        self, genomes: Any, fitness: FloatArray, constraints: Any, parents: Any
+    ) -> Run | None:
         """When resuming, the stored run that this first batch follows without being part of it."""
         with self._session.lock:
-            if self._may_resume:
-                self._resume(genomes, self._rows.tables(fitness, constraints, len(fitness)), False)
+            if self._resumption is not None:
+                tables = self._rows.tables(fitness, constraints, len(fitness))
+                self._resume(self._resumption, genomes, tables, False, parents)
             replay = self._replay
             return None if not replay or replay.recognises(genomes, fitness, False) else replay.run
 
@@ -335,8 +347,8 @@ class Recorder:
         if not count and not len(_checks.as_batch(fitness, "fitness")):
             return np.empty(0, np.int64)
         tables = self._rows.tables(fitness, constraints, count)
-        if self._may_resume:
-            self._resume(genomes, tables, adopting)
+        if self._resumption is not None:
+            self._resume(self._resumption, genomes, tables, adopting, parents)
         stored = None
         if self._replay is not None:
             stored = self._replay.find(genomes, tables["fitness"], adopting)
@@ -389,11 +401,19 @@ class Recorder:
             raise InputError(complaint)
         self._session.warn(f"{complaint} It is left out.")
 
-    def _resume(self, genomes: Any, tables: Mapping[str, FloatArray], adopting: bool) -> None:
-        from evotrace.recording._resume import take_over  # reads the store, which needs zarr
-
-        self._may_resume = False
-        taken = take_over(self._session, self._writer.attributes, genomes, tables, adopting)
-        if taken is not None:
-            writer, self._replay = taken
-            self._attach(writer, Encoder(self._replay.symbols), self._replay.source)
+    def _resume(
+        self,
+        resumption: "Resumption",
+        genomes: Any,
+        tables: Mapping[str, FloatArray],
+        adopting: bool,
+        parents: Any,
+    ) -> None:
+        has_parents = not len(self) and len(_checks.as_parents(parents, len(genomes))[0]) > 0
+        if taken := resumption.offer(genomes, tables, adopting, has_parents):
+            unused, (writer, replay) = self._committer, taken
+            self._attach(writer, Encoder(replay.symbols()), replay.source)
+            self._replay, self._resumption = replay, None
+            unused.discard()
+        elif not resumption.is_open:
+            self._resumption = None

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.model import Array, FloatArray, IntArray, Run, owners, row_hashes
-from evotrace.model.tokens import parse_symbols
+from evotrace.model import Array, BoolArray, FloatArray, IntArray, Run, owners, row_hashes
+from evotrace.model.tokens import Symbol, parse_symbols
 from evotrace.recording._encode import Encoder
 from evotrace.store import StoredRun
 
@@ -27,7 +27,6 @@ class Replay:
 
     def __init__(self, source: StoredRun) -> None:
         self.source, self.run = source, Run(source)
-        self.symbols = parse_symbols(source.read("symbols"), source.read("symbols_end"))
         self._encoder = Encoder()
         self._is_new = True
         self._restored: IntArray | None = None
@@ -39,6 +38,29 @@ class Replay:
 
     def recognises(self, genomes: Any, fitness: FloatArray, adopting: bool) -> bool:
         return bool((Replay(self.source).find(genomes, fitness, adopting) >= 0).any())
+
+    def has_at(self, row: int, genomes: Any, fitness: FloatArray) -> bool:
+        """Whether a batch equals the stored rows from this one on, as far as they go."""
+        return self._equals(row, self._encoder.keys(genomes), fitness)
+
+    def has_bred(self, genomes: Any, fitness: FloatArray) -> BoolArray:
+        """Which of a batch the stored run found for itself. Its first ones, others may share."""
+        run = self.run
+        first = int(run.born_end[0]) if run.n_generations else len(run) // 10
+        rows = np.flatnonzero(self._has_fitness(fitness))
+        keys = self._encoder.keys(genomes)
+        early = self._among(rows[rows < first][:_MAX_ROWS_TRIED], keys, fitness)
+        return (self._among(rows[rows >= first][-_MAX_ROWS_TRIED:], keys, fitness) >= 0) & (
+            early < 0
+        )
+
+    def skip_to(self, row: int) -> None:
+        """The program has repeated everything before this row."""
+        self._is_new = False
+        self._places = np.array([[row, np.searchsorted(self.run.born_end, row, "right")]])
+
+    def symbols(self) -> list[Symbol]:
+        return parse_symbols(self.source.read("symbols"), self.source.read("symbols_end"))
 
     def find(self, genomes: Any, fitness: FloatArray, adopting: bool) -> IntArray:
         """The stored id of each individual of a batch; -1 for one that is not stored."""
@@ -122,20 +144,19 @@ class Replay:
         stored, total = self.run.fitness, len(self.run)
         places = self._places[self._places[:, 0] < total]
         places = places[_close(stored[places[:, 0]], fitness[0]).all(axis=1)]
-        matches = []
-        for row in np.unique(places[:, 0]).tolist():
-            rows = np.arange(row, min(row + len(keys), total))
-            if (
-                _close(stored[rows], fitness[: len(rows)]).all()
-                and self._keys(rows) == keys[: len(rows)]
-            ):
-                matches.append(row)
+        starts = np.unique(places[:, 0]).tolist()
+        matches = [row for row in starts if self._equals(row, keys, fitness)]
         if matches:
             rows = np.arange(matches[-1], min(matches[-1] + len(keys), total))
             ids[: len(rows)] = rows
         self._places = places[np.isin(places[:, 0], matches)]
         self._places[:, 0] = np.minimum(self._places[:, 0] + len(keys), total)
         return ids
+
+    def _equals(self, row: int, keys: list[Hashable], fitness: FloatArray) -> bool:
+        rows = np.arange(row, min(row + len(keys), len(self.run)))
+        is_as_fit = bool(_close(self.run.fitness[rows], fitness[: len(rows)]).all())
+        return is_as_fit and self._keys(rows) == keys[: len(rows)]
 
     def _among(self, rows: IntArray, keys: list[Hashable], fitness: FloatArray) -> IntArray:
         """Find each individual among the rows. Equal individuals get different rows if they can."""

@@ -42,6 +42,7 @@ class Session:
         patience: The seconds for which a state may hold an evaluation back, waiting for evidence.
         error: What ended the trace, while its states finish.
         numbers: The runs that have ended.
+        has_recorded: Whether any of them had rows, even if a full disk still holds them up.
     """
 
     def __init__(self, options: Options, entry: CodeType | None = None) -> None:
@@ -56,6 +57,7 @@ class Session:
         self.error: BaseException | None = None
         self.thread = threading.get_ident()
         self.numbers: list[int] = []
+        self.has_recorded = False
         self._runs: dict[Recorder, RunBuilder] = {}
         self._states: dict[Callable[[Session], Any], Any] = {}
         self.own_call_caveats: dict[tuple[str, str], None] = {}
@@ -172,6 +174,7 @@ class Session:
 
     def forget(self, recorder: Recorder) -> None:
         """Drop a run that has ended."""
+        self.has_recorded |= len(recorder) > 0
         if self._runs.pop(recorder, None) and recorder.number is not None:
             self.numbers.append(recorder.number)
 

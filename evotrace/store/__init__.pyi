@@ -4,7 +4,6 @@ from ._disk import write_all as write_all
 from ._documents import MAX_ROW_BYTES as MAX_ROW_BYTES
 from ._folder import next_number as next_number
 from ._folder import prepare_store as prepare_store
-from ._folder import runs_in as runs_in
 from ._folder import staging_name as staging_name
 from ._journal import frame as frame
 from ._journal import frames as frames
@@ -16,5 +15,6 @@ from ._open import open_runs as open_runs
 from ._open import open_source as open_source
 from ._stored_run import StoredRun as StoredRun
 from ._tail import Tail as Tail
+from ._takeover import remove_abandoned as remove_abandoned
 from ._takeover import take_run as take_run
 from ._writer import RunWriter as RunWriter

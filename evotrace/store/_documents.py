@@ -62,6 +62,7 @@ _PROBLEM_ENTRIES = {field.name for field in dataclasses.fields(Problem)}
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
+_last_problem: object = None
 _CONSOLIDATED = b', "consolidated_metadata": '
 _encode = json.JSONEncoder(allow_nan=False).encode
 _encode_sorted = json.JSONEncoder(sort_keys=True, check_circular=False).encode
@@ -185,17 +186,19 @@ def checked_attributes(
     _expect(lengths.get("unseen", 0) <= sizes["generation"], "unseen is too long")
     _check_entries(attributes)
     declared = {name: attributes[name] for name in attributes.keys() & _PROBLEM_ENTRIES}
-    _check_problem(_encode_sorted(declared), specs["fitness"] if lengths["fitness"] else None)
+    _check_problem(declared, specs["fitness"] if lengths["fitness"] else None)
     if version == 1:
         return attributes | _said_by_format_1(attributes["provenance"], lengths)
     return attributes
 
 
-@functools.lru_cache(16)  # the runs of a store share a few problems
-def _check_problem(declared: str, fitness: ArraySpec | None) -> None:
-    problem = Problem.of(json.loads(declared))
-    if fitness is not None:
-        Objectives.of(problem, *fitness.row_shape)
+def _check_problem(declared: Mapping[str, Any], fitness: ArraySpec | None) -> None:
+    global _last_problem
+    if (declared, fitness) != _last_problem:  # a store's runs tend to share one
+        problem = Problem.of(declared)
+        if fitness is not None:
+            Objectives.of(problem, *fitness.row_shape)
+        _last_problem = declared, fitness
 
 
 def _check_entries(attributes: Mapping[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from evotrace.store._chunks import chunk_name, chunk_rows, encode_chunk
 from evotrace.store._claim import CLAIMS, Claim
 from evotrace.store._documents import array_document, run_document
 from evotrace.store._folder import DOCUMENT, ensure_store, publish_run, runs_in, staging_name
-from evotrace.store._stored_run import StoredRun
+
+if TYPE_CHECKING:
+    from evotrace.store._stored_run import StoredRun
 
 
 class Commit(NamedTuple):
@@ -88,7 +90,7 @@ class RunFolder:
             folder = ours[0]
         claim.folder, self.is_published = folder, True
 
-    def continue_from(self, claim: Claim, source: StoredRun) -> None:
+    def continue_from(self, claim: Claim, source: "StoredRun") -> None:
         """Carry on from a stored run's last commit."""
         self.claim, self.is_published, self._lengths = claim, True, source.document.lengths
         for name, length in self._lengths.items():

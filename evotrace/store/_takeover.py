@@ -1,11 +1,15 @@
 """Becoming the writer of a stored run."""
 
+import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from evotrace._interrupts import pass_on
+from evotrace._interrupts import ignoring, pass_on
+from evotrace.store import _disk
 from evotrace.store._claim import Claim
+from evotrace.store._folder import STAGING
 from evotrace.store._liveness import SILENT_SECONDS, Sighting, Writer, find_writer
 from evotrace.store._open import open_source
 from evotrace.store._stored_run import StoredRun
@@ -54,6 +58,14 @@ def take_run(source: StoredRun, amend: Callable[[dict[str, Any]], None]) -> RunW
         return result
     result.close()
     return None
+
+
+def remove_abandoned(root: Path) -> None:
+    """Remove the hidden runs of writers that have died. Stored runs hold all their rows."""
+    with ignoring(OSError):
+        for folder in [f"{root}/{name}" for name in os.listdir(root) if name.startswith(STAGING)]:
+            if find_writer(folder, {}).writer is Writer.DEAD:
+                _disk.remove_tree(folder)
 
 
 def _settled_writer(folder: str, source: StoredRun) -> Sighting:

@@ -4,7 +4,7 @@ import pickle
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evotrace._interrupts import ignoring
 from evotrace.model import Array, ArraySpec
@@ -13,7 +13,9 @@ from evotrace.store._claim import Claim
 from evotrace.store._documents import CORE_ARRAYS, encode
 from evotrace.store._journal import FORMAT_1_JOURNAL, JOURNALS, Journal
 from evotrace.store._run_folder import Commit, RunFolder
-from evotrace.store._stored_run import StoredRun
+
+if TYPE_CHECKING:
+    from evotrace.store._stored_run import StoredRun
 
 
 class _Secured(NamedTuple):
@@ -61,7 +63,7 @@ class RunWriter:
         self._has_gap = False  # whether the journal lacks part of the prepared commit
 
     @classmethod
-    def continuing(cls, claim: Claim, source: StoredRun) -> "RunWriter":
+    def continuing(cls, claim: Claim, source: "StoredRun") -> "RunWriter":
         """Carry on a stored run, with the rows that only its journal holds pending."""
         writer = cls(Path(source.path), _copy(source.attributes))
         writer._files.continue_from(claim, source)

@@ -86,7 +86,9 @@ class Loop:
             return
         self.run = session.start("log")
         self.run.recorder.caveat(*REJECTS_UNSEEN)
-        continued = self.run.recorder.continued_run(first.genomes, first.fitness, first.constraints)
+        continued = self.run.recorder.continued_run(
+            first.genomes, first.fitness, first.constraints, first.parents
+        )
         if continued is not None:
             self._follow(continued, first.keys)
         #: Whether an objective that has yet to be called may turn out to be this loop's.

@@ -32,14 +32,10 @@ _INSTALLED_IN = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 
 
 class LateTrace:
-    """An import hook that starts the trace, and the exit hook that ends it.
-
-    Attributes:
-        error: What ended the script, if it did not reach its last line.
-    """
+    """An import hook that starts the trace, and the exit hook that ends it."""
 
     def __init__(self, options: str, frameworks: "Sequence[str]", home: str | None) -> None:
-        self.error: BaseException | None = None
+        self._error: BaseException | None = None
         self._options, self._frameworks, self._home = options, frameworks, home
         self._watched = {*frameworks, *_AWAITED, *_AWAITED_POOLS}
         self._trace: Any = None
@@ -90,10 +86,16 @@ class LateTrace:
             sys.meta_path.remove(self)
         self._is_starting = True  # for good, even if it could not start
 
+    def ended_by(self, error: BaseException) -> None:
+        """Keep only a failure: an error holds on to the script's objects, such as open files."""
+        provenance = sys.modules.get("evotrace.recording._provenance")
+        if provenance is None or provenance.failure(error) is not None:
+            self._error = error
+
     def _end(self) -> None:
         if os.getpid() == self._pid:
             self.start(is_too_late=True)  # it then says that it has captured nothing
-        error, self.error = self.error, None
+        error, self._error = self._error, None
         if self._trace is not None:
             self._trace.__exit__(None, error, None)
 
@@ -247,6 +249,6 @@ if __name__ == "__main__":
         _run(*_arguments)
     except BaseException as _error:
         # Python itself reports it and sets the exit status, or dies by SIGINT.
-        _trace.error = _error
         _drop_own_frame(_error)
+        _trace.ended_by(_error)
         raise

@@ -16,7 +16,7 @@ from evotrace.integrations.core import hooks
 from evotrace.model import Problem
 from evotrace.recording import Options, Recorder, Session, as_tags, current_session
 from evotrace.store import prepare_store
-from evotrace.store._folder import runs_in, staging_name
+from evotrace.store._folder import next_number, staging_name
 from evotrace.tracing import _children
 from evotrace.tracing._calls import Calls
 from evotrace.tracing._clusters import Clusters
@@ -129,7 +129,7 @@ class _Entry:
     """One entry into a trace."""
 
     session: Session
-    runs_before: list[int]
+    first_run: int
     n_entries: int
     display: Any
     process: int
@@ -188,7 +188,8 @@ class Trace:
         display = self._display(session)
         _entry_counts.n = getattr(_entry_counts, "n", 0) + 1
         recorder = session.start("recorder").recorder
-        self._entries.append(_Entry(session, runs_in(root), _entry_counts.n, display, os.getpid()))
+        entry = _Entry(session, next_number(root), _entry_counts.n, display, os.getpid())
+        self._entries.append(entry)
         session.state(Calls)  # child processes may call an objective that this one never does
         session.state(Clusters)
         try:
@@ -210,9 +211,9 @@ class Trace:
             session.end(error)
             # A nested trace or a child process may have done the recording.
             was_nested = getattr(_entry_counts, "n", entry.n_entries) != entry.n_entries
-            may_be_complete = self._resume and entry.runs_before  # nothing was left to do
-            if not (session.numbers or was_nested or may_be_complete) and (
-                runs_in(session.options.root) == entry.runs_before
+            may_be_complete = self._resume and entry.first_run  # nothing was left to do
+            if not (session.has_recorded or was_nested or may_be_complete) and (
+                next_number(session.options.root) == entry.first_run
             ):
                 # An empty run keeps `analyze` from taking an older run for this one.
                 empty = session.start("recorder").recorder

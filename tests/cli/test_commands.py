@@ -37,6 +37,19 @@ def test_info(two_runs):
         assert "\x1b" not in printed
 
 
+def test_info_shows_caveats_and_each_runs_state(two_runs):
+    with evotrace.trace(two_runs) as recorder:
+        recorder.caveat("incomplete", HOSTILE)
+        recorder.evaluated([[0]], [0])
+        (two_runs / "0/zarr.json").write_text("{")
+        lines = evotrace_command("info", two_runs, status=1).stdout.splitlines()
+    assert [line.split()[1] for line in lines[2:5]] == ["damaged", "finished", "running"]
+    assert lines[-2:] == ["Caveat for run 2:", r"  [bold red]<b>:smile:\x1b[2J"]
+    assert "log sees only" in evotrace_command("info", two_runs, "--run", 1).stdout
+    runs = json.loads(evotrace_command("info", two_runs, "--json", status=1).stdout)["runs"]
+    assert runs[2]["caveats"] == [{"code": "incomplete", "message": HOSTILE}]
+
+
 def test_analyze_writes_the_report(two_runs, tmp_path):
     printed = evotrace_command("analyze", two_runs).stdout
     assert printed.count(r"[bold red]<b>:smile:\x1b[2J") >= 2

@@ -88,6 +88,7 @@ def test_a_script_sees_what_it_would_under_python(both, script, tmp_path, comman
     ("ending", "status"),
     [
         ("sys.exit()", "finished"),
+        ("signal.signal(15, lambda *_: sys.exit(0)); signal.raise_signal(15)", "failed"),
         ("raise SystemExit(3)", "failed"),
         ("sys.exit('my message')", "failed"),
         ("sys.excepthook = lambda *a: print(traceback.format_tb(a[2])); 1 / 0", "failed"),

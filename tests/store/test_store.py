@@ -132,7 +132,7 @@ def test_a_sweep_numbers_its_runs_without_listing_the_store_each_time(store, mon
     with evotrace.trace(store) as recorder:
         monkeypatch.setattr(os, "listdir", lambda path: listings.append(path) or listdir(path))
         for k in range(6):
-            with recorder._session.new_run("recorder") as run:
+            with recorder._session.start("recorder").recorder as run:
                 run.evaluated([[k]], [k])
             if k == 2:  # another process adds one
                 shutil.copytree(store / "0", store / "3")

@@ -67,7 +67,7 @@ def test_traces_go_on_through_a_full_disk_and_are_written_later(store, monkeypat
     with evotrace.trace(store.with_name("other")) as recorder:  # it wakes the thread
         add_generation(recorder)
         for _ in range(600):
-            runs = list(filter(len, evotrace.open_runs(store))) if (store / "0").exists() else []
+            runs = evotrace.open_runs(store) if (store / "0").exists() else []
             if [run.status for run in runs] == ["finished"] * (earlier_runs + 2):
                 break
             time.sleep(0.02)
@@ -131,7 +131,7 @@ def test_many_open_runs_hold_few_descriptors(store):
 
     before = count()
     with evotrace.trace(store) as first:
-        recorders = [first._session.new_run("recorder") for _ in range(40)]
+        recorders = [first._session.start("recorder").recorder for _ in range(40)]
         for recorder in recorders * 2:
             add_generation(recorder)
         assert count() <= before + 18

@@ -3,6 +3,7 @@ import pytest
 
 import evotrace
 from evotrace.errors import EvotraceWarning
+from evotrace.store import Store
 
 PROGRAM = """
     import os, pickle, sys
@@ -76,14 +77,139 @@ def test_a_run_that_goes_another_way_keeps_what_was_stored(store):
 
 
 def test_resuming_goes_by_tags_and_leaves_live_runs_alone(store):
-    for seed, resume in ((0, True), (1, True), (0, True)):
-        with evotrace.trace(store, tags={"seed": seed}, resume=resume) as recorder:
-            recorder.evaluated([[len(evotrace.open_runs(store))]], [seed])
+    for seed, values in ((0, [0]), (1, [0]), (0, [0, 1])):
+        with evotrace.trace(store, tags={"seed": seed}, resume=True) as recorder:
+            recorder.evaluated(values, values)
     with evotrace.trace(store, tags={"seed": 2}) as live:
         live.evaluated([[0]], [0])
         with evotrace.trace(store, tags={"seed": 2}, resume=True) as second:
-            second.evaluated([[1]], [1])
-    assert [len(run) for run in evotrace.open_runs(store)] == [2, 1, 1, 1]
+            second.evaluated([0, 1], [0, 1])
+    assert [len(run) for run in evotrace.open_runs(store)] == [2, 1, 1, 2]
+
+
+def search(store, *, seed=0, step=0.3, generations=12, state=None, resume=True, **options):
+    """An elitist loop. It takes and gives a checkpoint."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(5, 1, (8, 3)) if state is None else state
+    with evotrace.trace(store, resume=resume, **options):
+        if state is None:
+            evotrace.log(x, (x**2).sum(1))
+        for _ in range(generations):
+            both = np.vstack([x, x + rng.normal(0, step, x.shape)])
+            x = both[np.argsort((both**2).sum(1))[:8]]
+            evotrace.log(x, (x**2).sum(1))
+    return x
+
+
+def contents(store):
+    return [
+        (run.status, run.genomes[:].tolist(), run.members.tolist())
+        for run in evotrace.open_runs(store)
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*starts a new run")
+@pytest.mark.parametrize(
+    "other", [{"step": 0.1}, {"seed": 1}, {"generations": 5}, {"maximize": True}]
+)
+def test_another_optimisation_with_the_same_tags_gets_its_own_run(store, tmp_path, other):
+    for path, resume in ((store, True), (tmp_path / "apart", False)):
+        search(path, resume=resume, maximize=False)
+        search(path, resume=resume, **other)
+    assert contents(store) == contents(tmp_path / "apart")
+    assert sorted(path.name for path in store.iterdir()) == ["0", "1", "zarr.json"]
+
+
+@pytest.mark.parametrize("commit_bytes", [1000, 10**6])
+def test_a_sweep_that_starts_over_finds_each_of_its_runs(
+    store, tmp_path, monkeypatch, commit_bytes
+):
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_BYTES", commit_bytes)
+    for path, lengths in ((store, (12, 5)), (store, (12, 12, 12)), (tmp_path / "whole", [12] * 3)):
+        for step, generations in zip((0.1, 0.2, 0.3), lengths, strict=False):
+            search(path, step=step, generations=generations)
+    assert contents(store) == contents(tmp_path / "whole")
+    assert not list(store.rglob(".*"))
+
+
+@pytest.mark.parametrize("ending", ["raise ValueError", "os._exit(1)"])
+def test_a_repeat_that_is_cut_short_leaves_nothing_behind(store, script, python, ending):
+    program = f"""
+        import os, sys
+        import evotrace, evotrace.recording._committer as committer
+
+        committer.COMMIT_BYTES = 0
+        with evotrace.trace(sys.argv[1], resume=True) as recorder:
+            for k in range(9):
+                recorder.generation(recorder.evaluated([k], [k]))
+                if k == int(sys.argv[2]):
+                    {ending}
+    """
+    for last in (9, 4, 9):
+        python(script(program), store, last, status=int(last < 9))
+    assert [(len(run), run.status) for run in evotrace.open_runs(store)] == [(9, "finished")]
+    assert not list(store.rglob(".*"))
+
+
+def test_survivors_show_which_run_a_loop_continues(store):
+    state = search(store)
+    search(store, seed=1, resume=False)
+    search(store, seed=2, state=state)
+    first, second = evotrace.open_runs(store)
+    assert (first.n_generations, second.n_generations) == (25, 13)
+    assert not first.has_caveat("unsure_boundaries")
+
+
+def test_new_calls_continue_a_run_only_from_where_it_had_got_to(store):
+    cost = evotrace.objective(lambda x: float(x[0]))
+    for start in (100, 60):
+        with evotrace.trace(store, resume=True):
+            for x in range(start, start - 40, -1):
+                cost([x + 0.5])
+    with pytest.warns(EvotraceWarning, match="new run"), evotrace.trace(store, resume=True):
+        cost([97.25])
+    continued, fresh = evotrace.open_runs(store)
+    assert (len(continued), len(fresh)) == (80, 1)
+    assert continued.has_caveat("unsure_boundaries")
+
+
+def test_a_chance_match_of_a_few_genes_is_no_checkpoint(store):
+    for genomes in ([[0, 0, 1], [0, 1, 1], [1, 1, 1]], [[0, 1, 1], [0, 0, 0]]):
+        with evotrace.trace(store, resume=True) as recorder:
+            run = recorder._session.start("deap").recorder
+            for genome in genomes:
+                run.generation(run.evaluated([genome], [sum(genome)]))
+    assert [len(run) for run in evotrace.open_runs(store)] == [3, 2]
+
+
+def test_a_resumed_run_keeps_its_labels_and_its_caveats(store):
+    def record(algorithm, seed, rate):
+        with evotrace.trace(store, resume=True) as recorder:
+            tags, settings = {"algorithm": algorithm, "seed": seed}, {"rate": rate}
+            run = recorder._session.start("pymoo", tags=tags, settings=settings).recorder
+            run.caveat("incomplete", f"Of seed {seed}.")
+            first = (run.adopt if seed else run.evaluated)([[0]], [0])
+            run.describe(tags=tags)
+            run.generation(run.evaluated([[seed + 1]], [seed + 1], first))
+
+    record("GA", 0, 0.1), record("GA", 1, 0.2)
+    with pytest.warns(EvotraceWarning, match="new run"):
+        record("DE", 2, 0.3)
+    continued, other = evotrace.open_runs(store)
+    assert (continued.tags, other.tags["algorithm"]) == ({"algorithm": "GA", "seed": 0}, "DE")
+    assert [caveat.message for caveat in continued.caveats] == ["Of seed 0.", "Of seed 1."]
+    before = continued.provenance["resumed"][0]["settings"]
+    assert (len(continued), before, continued.settings) == (3, {"rate": 0.1}, {"rate": 0.2})
+
+
+def test_a_sweep_reads_each_stored_run_once(store, monkeypatch):
+    for seed in range(6):
+        search(store, seed=seed, generations=1, tags={"seed": seed})
+    opened, source = [], Store.source
+    monkeypatch.setattr(Store, "source", lambda *a: opened.append(a[1]) or source(*a))
+    for seed in range(6, 9):
+        search(store, seed=seed, generations=1, tags={"seed": seed})
+    assert sorted(opened) == [5, 6, 7]
 
 
 def test_parents_are_not_guessed_after_a_crash(store):
@@ -111,14 +237,12 @@ def test_an_objectives_repeated_calls_are_stored_once_and_in_its_own_run(store):
     with evotrace.trace(store, resume=True):
         for k in range(5, 12):
             first([k])
-    with evotrace.trace(store, resume=True):
-        first([12])
     runs = evotrace.open_runs(store)
-    assert [run.genomes[:, 0].tolist() for run in runs] == [[*range(13)], [*range(1, 10)]]
+    assert [run.genomes[:, 0].tolist() for run in runs] == [[*range(12)], [*range(1, 10)]]
 
 
 def test_a_checkpoint_early_in_a_long_stall_is_found(store):
-    def search(recorder, best, steps):
+    def stall(recorder, best, steps):
         for step in steps:
             born = recorder.evaluated([[step]], [-1 if step == 600 else step], best)
             best = born if step == 600 else best
@@ -126,9 +250,9 @@ def test_a_checkpoint_early_in_a_long_stall_is_found(store):
 
     with evotrace.trace(store) as recorder:
         recorder.generation(best := recorder.evaluated([[0]], [0]))
-        search(recorder, best, range(1, 610))
+        stall(recorder, best, range(1, 610))
     with evotrace.trace(store, resume=True) as recorder:
-        search(recorder, recorder.adopt([[0]], [0]), range(5, 620))
+        stall(recorder, recorder.adopt([[0]], [0]), range(5, 620))
     (run,) = evotrace.open_runs(store)
     assert (run.genomes[:, 0].tolist(), run.n_generations) == (list(range(620)), 620)
 
