@@ -152,4 +152,10 @@ def _on_cluster(task: Task, pending: dict[int, Any], scheduler: str) -> Outcomes
             for position, item in pending.items()
         }
         for future in distributed.as_completed(futures, loop=client.loop):
-            yield futures[future], attempt(distributed.Future.result, future)
+            result = attempt(distributed.Future.result, future)
+            if isinstance(result, Failure) and "deserialization of the task graph" in str(result):
+                raise InputError(
+                    "The Dask scheduler needs evotrace too, as its workers do, and the one at "
+                    f"{scheduler} could not read the work. Install this version there."
+                )
+            yield futures[future], result

@@ -28,6 +28,13 @@ def popcount(word: np.uint64) -> np.uint64:
     return (((word + (word >> np.uint64(4))) & _BYTES) * _SUM) >> np.uint64(56)
 
 
+def _set_bits(words: Words) -> Array:
+    """``popcount`` of each word. numpy has it from version 2 on."""
+    count = getattr(np, "bitwise_count", None)
+    counts: Array = count(words) if count else popcount.py_func(words.copy())  # type: ignore[attr-defined]
+    return counts
+
+
 def pack(bits: Array) -> Words:
     """Rows of booleans as rows of 64-bit words."""
     packed = np.packbits(bits, axis=1)
@@ -120,7 +127,7 @@ class Bits(Metric):
         return differences(self._words, self._no_sizes, a, b) / self._length
 
     def paired(self, a: IntArray, b: IntArray) -> FloatArray:
-        counts: IntArray = np.bitwise_count(self._words[a] ^ self._words[b]).sum(axis=1)
+        counts: IntArray = _set_bits(self._words[a] ^ self._words[b]).sum(axis=1)
         return counts / self._length
 
     def nearest(self, queries: IntArray, limits: IntArray) -> Nearest:
@@ -134,7 +141,7 @@ class Bits(Metric):
             words = self._words[block]
             for start in reversed(range(0, block_limits[-1], TILE)):
                 outside = (~words & always[start // TILE]) | (words & never[start // TILE])
-                gaps = np.bitwise_count(outside).sum(axis=1)
+                gaps = _set_bits(outside).sum(axis=1)
                 rows = np.flatnonzero((gaps < best) & (block_limits > start))
                 if len(rows):
                     counts, ids = closest_in_tile(

@@ -164,6 +164,7 @@ def _continue(stored: dict[str, Any], new: Mapping[str, Any], replay: Replay) ->
     resumed |= {"status": run.status, "error": before.get("error"), "settings": run.settings}
     kept = {name: before[name] for name in ("source", "started") if name in before}
     caveats = stored.get("caveats", [])
+    stored.pop("awaits", None)  # those reports are among its rows now
     stored |= {
         **{name: value for name, value in new.items() if name not in ("extras", "observations")},
         "tags": run.tags | new["tags"] | run.tags,

@@ -28,6 +28,7 @@ class StoredRun:
         writer: Whether the run's writer was alive.
         silence: Seconds since the writer last gave a sign of life, where that can be told.
         document: The last commit, without what the journal adds.
+        position: How far its writer had got, which changes whenever it writes rows.
     """
 
     attributes: Mapping[str, Any]
@@ -75,6 +76,7 @@ class StoredRun:
         self.attributes = checked_attributes(
             latest.attributes, latest.specs, latest.lengths, self.document.version
         )
+        self.position = self.document.commit, sum(self.lengths.values())
         is_orphaned = sighting.writer in (Writer.DEAD, Writer.ELSEWHERE)
         if (
             "awaits" in self.attributes

@@ -43,8 +43,10 @@ def take_run(source: StoredRun, amend: Callable[[dict[str, Any]], None]) -> RunW
             claim.let_go()
             return None
         now = open_source(source.path, source.number)
-        result = RunWriter.continuing(claim, now)
-        if is_unchanged := now.lengths == source.lengths:
+        is_unchanged = now.position == source.position
+        # Only a look at a run without a writer includes what its workers had reported.
+        result = RunWriter.continuing(claim, source if is_unchanged else now)
+        if is_unchanged:
             amend(result.attributes)
         if token is not None:
             result.attributes.setdefault("replaced_writers", []).append(token)

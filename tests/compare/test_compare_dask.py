@@ -56,6 +56,16 @@ def test_a_cluster_matches_local_processes_though_a_worker_is_killed(
     assert remote["failures"] == []
 
 
+class OfAMissingPackage:
+    def __reduce__(self):
+        return __import__, ("a_package_that_the_scheduler_lacks",)
+
+
+def test_a_scheduler_that_cannot_read_the_work_is_told_to_install_evotrace(cluster):
+    with pytest.raises(evotrace.EvotraceError, match=r"^The Dask scheduler needs evotrace too"):
+        map_tasks(abs, [OfAMissingPackage()], scheduler=cluster.scheduler_address)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     monkeypatch.setattr("evotrace.analysis._parallel.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:

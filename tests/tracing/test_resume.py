@@ -297,3 +297,30 @@ def test_genomes_of_one_number_are_not_stored_twice(store):
             for step in range(start, stop):
                 evotrace.log([step + 0.5], [step])
     assert evotrace.open_run(store).fitness[:, 0].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_calls_that_workers_had_reported_at_a_kill_are_kept(store, script, python):
+    program = """
+        import multiprocessing, os, sys
+        import evotrace
+
+        @evotrace.objective
+        def cost(x):
+            return x[0]
+
+        if __name__ == "__main__":
+            start, stop = map(int, sys.argv[2:])
+            with evotrace.trace(sys.argv[1], resume=True) as recorder:
+                with multiprocessing.Pool(1) as pool:
+                    for k in range(start, stop):
+                        pool.apply(cost, [[-k - 1 / 3]])
+                        if k == start:
+                            recorder._session.patience = 0
+                            recorder._session.commit_waiting(-1)
+                if not start:
+                    os._exit(0)
+    """
+    python(script(program), store, 0, 8)
+    python(script(program), store, 6, 12)
+    (run,) = evotrace.open_runs(store)
+    assert run.fitness[:, 0].tolist() == [-k - 1 / 3 for k in range(12)]
