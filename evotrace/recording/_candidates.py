@@ -77,7 +77,7 @@ class Catalogue:
             )
             if run.writer is Writer.ALIVE:
                 return None
-            if run.writer is Writer.NONE:
+            if not run.document.has_journal:
                 self._summaries[number] = summary
         if not fits(summary):
             return None

@@ -46,7 +46,7 @@ class Committer:
         self._commit_error: Exception | None = None
         self._retry_due = 0.0
         self._has_warned = self._has_given_up = False
-        self._is_closing = self._is_closed = False
+        self._is_closing = self._has_prepared_last = self._is_closed = False
         self._closing = threading.RLock()
 
     def append(self, rows: Mapping[str, Array], secure: bool = False) -> None:
@@ -147,7 +147,8 @@ class Committer:
         self._n_bytes += self.writer.pending_bytes
         is_calm = self._n_bytes < max(age, _SYNC_SECONDS) * _MAX_SYNCED_BYTES_PER_SECOND
         was_resumed = "resumed" in self.writer.attributes["provenance"]
-        self.writer.prepare_commit(durable=is_calm and (age >= _SYNC_SECONDS or was_resumed))
+        durable = is_calm and (age >= _SYNC_SECONDS or was_resumed)
+        self.writer.prepare_commit(durable, is_last=self._is_closing)
 
     def _attempt(self, write: Callable[[], None]) -> bool:
         started = time.monotonic()
@@ -174,8 +175,9 @@ class Committer:
 
     def _commit_all(self) -> None:
         self.writer.commit()
-        if self.writer.has_changed:
+        if self.writer.has_changed or not self._has_prepared_last:
             self._prepare()
+            self._has_prepared_last = True
             self.writer.commit()
 
     def _report_errors(self) -> None:

@@ -73,6 +73,7 @@ class RunDocument(NamedTuple):
 
     version: int
     commit: int
+    has_journal: bool
     attributes: dict[str, Any]
     specs: dict[str, ArraySpec]
     lengths: dict[str, int]
@@ -153,7 +154,10 @@ def parse_run(raw: bytes, file: str) -> RunDocument:
         if type(length) is not int or not 0 <= length < 1 << 48:
             raise ValueError(f"{name} has an impossible shape")
     del attributes["format_version"]
-    return RunDocument(version, int(attributes.pop("commit", 0)), attributes, specs, lengths)
+    has_journal = attributes.pop("may_go_on", False) or attributes["status"] == "running"
+    return RunDocument(
+        version, int(attributes.pop("commit", 0)), has_journal, attributes, specs, lengths
+    )
 
 
 @functools.lru_cache(1024, typed=True)

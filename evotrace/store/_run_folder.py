@@ -26,6 +26,7 @@ class Commit(NamedTuple):
         batches: The rows since the commit before.
         lengths: The arrays' lengths with those rows.
         is_durable: Whether to wait for the disk, so that the commit survives a power cut.
+        is_last: Whether no journal will follow it.
     """
 
     number: int
@@ -34,6 +35,7 @@ class Commit(NamedTuple):
     lengths: Mapping[str, int]
     batches: list[Mapping[str, Array]]
     is_durable: bool = False
+    is_last: bool = False
 
 
 class RunFolder:
@@ -146,10 +148,12 @@ class RunFolder:
                 if is_new:
                     _disk.make_folder(f"{folder}/{name}")
                     self._fetch_taken(name, spec, folder)
-            document = run_document(
-                commit.number, commit.attributes, commit.specs, lengths, documents
+            attributes = commit.attributes
+            if attributes["status"] != "running" and not commit.is_last:
+                attributes = {**attributes, "may_go_on": True}
+            draft(
+                DOCUMENT, run_document(commit.number, attributes, commit.specs, lengths, documents)
             )
-            draft(DOCUMENT, document)
             self._put_in_place(folder, files, commit.is_durable)
         except BaseException:
             for path in files.values():  # the disk may be full

@@ -64,7 +64,7 @@ class StoredRun:
         for _ in range(_MAX_LOOKS):
             self.document = parse_run(raw, self._location.name(self._prefix + DOCUMENT))
             self._journalled, sighting = None, _ENDED
-            if self.document.attributes["status"] != "running":
+            if not self.document.has_journal:
                 break
             sighting = self._find_writer()
             self._journalled = self._read_journal(self.document)

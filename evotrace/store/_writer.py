@@ -151,13 +151,13 @@ class RunWriter:
             if not claim.keeps_descriptors:
                 journal.close()
 
-    def prepare_commit(self, durable: bool = False) -> None:
+    def prepare_commit(self, durable: bool = False, is_last: bool = False) -> None:
         """Set aside the rows and attributes as they are now. The last commit must be written."""
         assert not self.has_prepared_commit
         attributes, specs, done = _copy(self.attributes), self.specs.copy(), self._secured
         has_gap = (done.attributes, done.specs, done.lengths) != (attributes, specs, self._kept)
         number = self._prepared.number + 1
-        commit = Commit(number, attributes, specs, self._kept, self._pending, durable)
+        commit = Commit(number, attributes, specs, self._kept, self._pending, durable, is_last)
         secured = _Secured(attributes, specs, self._kept)
         self._secured, self._pending, self.pending_bytes = secured, [], 0
         self._has_gap, self._prepared = has_gap, commit

@@ -93,6 +93,16 @@ def test_rows_and_attributes_reach_the_disk_while_the_optimiser_is_away(store):
         wait_for(lambda run: "caveats" in run.document.attributes)
 
 
+def test_rows_that_follow_a_committed_pause_are_read(store):
+    with evotrace.trace(store) as recorder:
+        add_generation(recorder)
+        recorder.pause()
+        commit(recorder)
+        assert evotrace.open_run(store).status == "finished"
+        add_generation(recorder)
+        assert (len(evotrace.open_run(store)), open_source(store).writer) == (100, Writer.ALIVE)
+
+
 def test_a_record_too_large_to_copy_is_read_back(store, monkeypatch):
     monkeypatch.setattr("evotrace.store._journal._JOINED_BYTES", 0)
     with evotrace.trace(store) as recorder:
