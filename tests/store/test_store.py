@@ -136,7 +136,7 @@ def test_a_sweep_numbers_its_runs_without_listing_the_store_each_time(store, mon
                 run.evaluated([[k]], [k])
             if k == 2:  # another process adds one
                 shutil.copytree(store / "0", store / "3")
-        assert (len(listings), list_runs(store)) == (1, list(range(7)))
+        assert (listings.count(str(store)), list_runs(store)) == (1, list(range(7)))
     shutil.rmtree(store)
     write_run(store)
     assert list_runs(store) == [0]

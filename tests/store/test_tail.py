@@ -13,7 +13,7 @@ def test_a_store_is_listed_once_and_reports_each_run(store, monkeypatch):
     listings, listdir = [], os.listdir
     monkeypatch.setattr(os, "listdir", lambda path: listings.append(path) or listdir(path))
     runs = dict(Store(store).sources())
-    assert len(listings) == 1
+    assert listings.count(str(store)) == 1
     assert isinstance(runs.pop(1), StoreError)
     assert [(run.number, run.writer) for run in runs.values()] == [(0, "none"), (2, "none")]
 

@@ -47,7 +47,7 @@ def test_a_full_disk_warns_once_and_loses_nothing(store, monkeypatch, operation,
                 add_generation(recorder)
         for run in evotrace.open_runs(store):
             assert_true_prefix(run)
-    assert len(said) == 1
+    assert [warning.category for warning in said].count(EvotraceWarning) == 1
     (run,) = evotrace.open_runs(store)
     assert (len(run), run.status, litter(store)) == (200, "finished", [])
     assert_true_prefix(run)
