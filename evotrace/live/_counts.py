@@ -48,8 +48,9 @@ class RunningCounts:
         self.evaluations = total - marked + self._unseen
         self.generations = lengths.get("born_end", 0)
         self._time(now)
-        # Where constraints come later than the fitness, only ``recount`` knows who is feasible.
-        if len(fitness := rows.get("fitness", np.empty(0))) and "late_constraints" not in lengths:
+        # Where rows are amended later, only ``recount`` knows which is the best.
+        is_amended = "late_constraints" in lengths or "late_fitness" in lengths
+        if len(fitness := rows.get("fitness", np.empty(0))) and not is_amended:
             objectives = Objectives.of(Problem.of(attributes), fitness.shape[1])
             constraints = rows.get("constraints")
             violation = None if constraints is None else objectives.violation(constraints)

@@ -31,6 +31,10 @@ def lineage(source: Source, name: str) -> Array:
     return parents
 
 
+def fitness(source: Source) -> FloatArray:
+    return _with_late_rows(source, "fitness", source.read("fitness"))
+
+
 def n_constraints(source: Source) -> int:
     spec = source.specs.get("constraints") or source.specs.get("late_constraints")
     return spec.row_shape[0] if spec else 0
@@ -41,9 +45,13 @@ def constraints(source: Source) -> FloatArray:
         table = source.read("constraints")
     else:
         table = np.full((source.lengths["parentage"], n_constraints(source)), np.nan)
-    if source.lengths.get("late_constraints_id"):
+    return _with_late_rows(source, "constraints", table)
+
+
+def _with_late_rows(source: Source, name: str, table: FloatArray) -> FloatArray:
+    if source.lengths.get(f"late_{name}_id"):
         table = table.copy()
-        table[source.read("late_constraints_id")] = source.read("late_constraints")
+        table[source.read(f"late_{name}_id")] = source.read(f"late_{name}")
     return table
 
 

@@ -1,4 +1,4 @@
-"""What a record says beside its rows: its own doubts, and what it saw the program do."""
+"""What a record is unsure of or lacks."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -33,24 +33,6 @@ class Caveat(NamedTuple):
 
     code: str
     message: str
-
-
-class Observation(NamedTuple):
-    """How often the trace saw the program do something that the rows cannot show.
-
-    Attributes:
-        code: What it did.
-        operator: The operator that did it, if one did.
-        place: ``file.py:line`` in the user's code, if the trace saw it.
-        times: How often it did.
-        chances: How often it could have.
-    """
-
-    code: str
-    operator: str | None
-    place: str | None
-    times: int
-    chances: int
 
 
 REJECTS_UNSEEN = Caveat(

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from evotrace.errors import InputError
 from evotrace.model import _amendments, _display
-from evotrace.model._caveats import Caveat, Observation
+from evotrace.model._caveats import Caveat
 from evotrace.model._genomes import Genomes
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
+from evotrace.model._observations import Observation
 from evotrace.model._problem import Problem
 from evotrace.model._schema import (
     NOT_EVALUATED,
@@ -64,7 +65,9 @@ class Run:
         observations: What the trace saw the program do that the rows cannot show.
     """
 
-    fitness: "cached_property[FloatArray]" = _stored("fitness")
+    fitness: "cached_property[FloatArray]" = cached_property(
+        lambda run: _amendments.fitness(run._source)
+    )
     parentage: "cached_property[NDArray[np.int8]]" = _of_lineage("parentage")
     parent_ids: "cached_property[IntArray]" = _of_lineage("parents")
     parents_end: "cached_property[IntArray]" = _of_lineage("parents_end")

@@ -166,7 +166,7 @@ class RunBuilder:
                 self.recorder.generation(ids, islands, evaluations=evaluations)
 
     def amend(self, individuals: Sequence[Individual], *fields: str) -> None:
-        """Record the ``parents``, ``constraints`` or ``extras`` that they were given after ``add``.
+        """Record the ``parents``, ``fitness``, ``constraints`` or ``extras`` set after ``add``.
 
         Set them, and call this, with the session's lock held. ``parents`` brings the operators and
         parentage with it.
@@ -175,8 +175,8 @@ class RunBuilder:
         if not written:
             return
         columns = _columns.lineage(written, self, self._orphan) if "parents" in fields else {}
-        if "constraints" in fields:
-            columns["constraints"] = [each.constraints for each in written]
+        for name in {"fitness", "constraints"}.intersection(fields):
+            columns[name] = [getattr(each, name) for each in written]
         if "extras" in fields:
             columns["extras"] = _columns.extras(written)
         self.recorder.amend([each.id for each in written], **columns)

@@ -15,6 +15,7 @@ from evotrace.model import EXACT_IN_FLOAT, Array, Symbol, Tokens, Tree
 from evotrace.model import tokens as codes
 from evotrace.recording._objects import Objects, is_deap_tree
 from evotrace.recording._tensors import as_array
+from evotrace.recording._trees import TreeLabels, TreeTable
 
 _NUMBER = (int, float, np.number, np.bool_)
 
@@ -27,6 +28,7 @@ class Encoder:
         self._codes = {symbol: code for code, symbol in enumerate(self.symbols)}
         #: The code of each operator argument seen so far.
         self.operators: dict[Any, int] = {}
+        self._trees: TreeTable | None = None
 
     def code(self, symbol: Symbol) -> int:
         code = self._codes.get(symbol)
@@ -46,6 +48,10 @@ class Encoder:
         }
 
     def tokens(self, values: Iterable[Any]) -> Tokens:
+        if type(values) is list and len(values) > 1 and set(map(type, values)) == {TreeLabels}:
+            self._trees = self._trees or TreeTable(self._of_labels)
+            if (arrays := self._trees.encode(values)) is not None:
+                return Tokens(*arrays, self.symbols)
         kinds: list[int] = []
         numbers: list[float] = []
         ends = []
@@ -76,12 +82,18 @@ class Encoder:
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
         return list(Tokens.of_matrix(matrix, self.symbols).keys())
 
+    def _of_labels(self, labels: TreeLabels) -> tuple[list[int], list[float]]:
+        kinds: list[int] = []
+        numbers: list[float] = []
+        self._add_tree(labels.nodes, kinds, numbers)
+        return kinds[1:], numbers[1:]
+
     def _add(self, value: Any, kinds: list[int], numbers: list[float]) -> None:
         atom = self._atom(value)
         if atom is not None:
             kinds.append(atom[0])
             numbers.append(atom[1])
-        elif isinstance(value, Tree):
+        elif isinstance(value, Tree | TreeLabels):
             self._add_tree(value.nodes, kinds, numbers)
         elif isinstance(value, list) and value and is_deap_tree(value):
             nodes = [(node.name if node.arity else node.value, node.arity) for node in value]
@@ -205,7 +217,7 @@ def _is_huge_integer(value: Any) -> bool:
 
 
 def _is_flat(value: Any) -> bool:
-    if isinstance(value, str | bytes | bytearray):
+    if isinstance(value, str | bytes | bytearray | TreeLabels):
         return False
     if isinstance(value, Sequence):
         return len(value) > 0 and isinstance(value[0], _NUMBER)

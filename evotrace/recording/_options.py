@@ -18,6 +18,7 @@ class Options:
         spool: The folder in the store where child processes leave their reports.
         problem: Run attributes that the user gave. They win over a framework's.
         origin: In a child process, the ``Task.origin`` that it has in the trace's own process.
+        is_grandchild: Whether a child process started this one. Its reports bypass that child.
     """
 
     root: Path
@@ -26,6 +27,7 @@ class Options:
     problem: dict[str, Any] = field(default_factory=dict)
     resume: bool = False
     origin: tuple[int, int] | None = None
+    is_grandchild: bool = False
 
     @property
     def is_child(self) -> bool:

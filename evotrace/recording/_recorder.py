@@ -162,6 +162,7 @@ class Recorder:
         *,
         parentage: Any = None,
         extras: Mapping[str, Any] | None = None,
+        fitness: Any = None,
     ) -> None:
         """Add what has become known of individuals since they were recorded.
 
@@ -169,7 +170,9 @@ class Recorder:
         """
         with self._session.lock:
             self._check_open()
-            rows = self._rows.amendments(ids, parents, operator, constraints, parentage, extras)
+            rows = self._rows.amendments(
+                ids, parents, operator, constraints, parentage, extras, fitness
+            )
             if rows:
                 self._committer.append(rows)
 

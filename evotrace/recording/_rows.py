@@ -71,10 +71,14 @@ class Rows:
         constraints: Any,
         parentage: Any,
         extras: Mapping[str, Any] | None,
+        fitness: Any,
     ) -> dict[str, Array]:
         """Rows of the ``late_`` arrays, which a reader lays over what was first recorded."""
         specs, ids = self._writer.specs, self._known(individuals)
         rows = self._extras(extras, ids) if extras else {}
+        if fitness is not None:
+            table = _checks.as_table(fitness, "fitness", len(ids), specs["fitness"].row_shape[0])
+            rows |= {"late_fitness": table, "late_fitness_id": ids.copy()}
         if constraints is not None:
             known = specs.get("constraints") or specs.get("late_constraints")
             table = _checks.as_table(

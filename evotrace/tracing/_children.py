@@ -57,6 +57,8 @@ class Carried:
         options, scope = submitter.session.options, submitter.scope
         if not options.is_child:
             options = dataclasses.replace(options, origin=submitter.origin)
+        else:
+            options = dataclasses.replace(options, is_grandchild=True)
         return cls(options, scope and Scope(scope.source))
 
     def begin(self, entry: CodeType | None = None) -> Session:

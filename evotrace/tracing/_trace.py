@@ -164,7 +164,8 @@ class Trace:
 
         def traced(*args: Any, **kwargs: Any) -> Any:
             with fresh():
-                return function(*args, **kwargs)
+                result = function(*args, **kwargs)
+                return result  # noqa: RET504  An adapter may look for the last population in it.
 
         def traced_generator(*args: Any, **kwargs: Any) -> Any:
             with (tracer := fresh()):

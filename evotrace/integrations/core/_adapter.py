@@ -25,6 +25,8 @@ class Patch:
             one optimiser asks another.
         wrap: In place of a watcher, makes the replacement from the original. It must shield the
             user's run, and respect the nesting guard, by itself.
+        in_place: Whether a function keeps its identity, so that calls under a name that was
+            imported before the trace are seen too. See ``Patches.reroute``.
         overrides: Whether subclasses' overrides of a watched method are watched too.
         gives: What is not recorded where the library lacks this place. Without it, a module that
             lacks the place is left alone.
@@ -36,6 +38,7 @@ class Patch:
     when: Callable[[Any], bool] | None = None
     outermost: bool = False
     wrap: Callable[[Any], Any] | None = None
+    in_place: bool = False
     overrides: bool = True
     gives: str = ""
     optional: bool = False
@@ -83,15 +86,15 @@ class Adapter:
         return lacking
 
     def _patch(self, owner: Any, name: str, patch: Patch, patches: Patches) -> None:
-        if patch.watcher is None:
+        replace = patches.reroute if patch.in_place else patches.wrap
+        if (watcher := patch.watcher) is None:
             if patch.wrap is not None:
-                patches.wrap(owner, name, patch.wrap)
+                replace(owner, name, patch.wrap)
         elif patch.overrides and isinstance(owner, type):
             _Method(name, patch, self.name, patches).install(owner)
         else:
-            original = getattr(owner, name)
-            watched = around(original, patch.watcher, self.name, patch.when, patch.outermost)
-            patches.set(owner, name, watched)
+            options = self.name, patch.when, patch.outermost
+            replace(owner, name, lambda original: around(original, watcher, *options))
 
 
 def _owner(module: ModuleType, path: str) -> Any:

@@ -1,9 +1,13 @@
 """Changes to other libraries' classes that can be undone."""
 
+import functools
+import inspect
 from collections.abc import Callable
+from types import CodeType, FunctionType
 from typing import Any
 
 _ABSENT = object()
+_NOT_PLAIN = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
 
 class Patches:
@@ -21,6 +25,29 @@ class Patches:
         """Replace an attribute by ``make(original)``. Raises AttributeError if it is missing."""
         self.set(owner, name, make(getattr(owner, name)))
 
+    def reroute(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+        """Like ``wrap``, but the function stays the same object, and only its code is replaced.
+
+        That reaches every name under which it was imported, and it pickles as before. The
+        replacement gets all its arguments by position. One that is not a plain function is wrapped.
+        """
+        function = getattr(owner, name)
+        code = function.__code__ if type(function) is FunctionType else None
+        if code is None or code.co_flags & _NOT_PLAIN or code.co_kwonlyargcount or code.co_freevars:
+            return self.wrap(owner, name, make)
+        original = FunctionType(code, function.__globals__, name, function.__defaults__)
+        forwarding = _forwarding(code.co_varnames[: code.co_argcount])
+        rerouted = forwarding.replace(
+            co_consts=tuple(make(original) if c is ... else c for c in forwarding.co_consts),
+            co_name=code.co_name,
+            co_qualname=code.co_qualname,
+            co_filename=code.co_filename,
+            co_firstlineno=code.co_firstlineno,
+        )
+        self._replaced.append((function, "__code__", code))
+        function.__code__ = rerouted
+        return None
+
     def undo(self) -> None:
         while self._replaced:
             owner, name, original = self._replaced[-1]
@@ -29,3 +56,11 @@ class Patches:
             elif name in vars(owner):
                 delattr(owner, name)
             self._replaced.pop()  # last, so that an interrupted undoing can be finished
+
+
+@functools.cache
+def _forwarding(parameters: tuple[str, ...]) -> CodeType:
+    """Code with these parameters, which passes them to the constant ``...``."""
+    names = ", ".join(parameters)
+    module = compile(f"def _({names}): _to = ...; return _to({names})", "", "exec")
+    return next(each for each in module.co_consts if isinstance(each, CodeType))
