@@ -26,7 +26,7 @@ _SHOWN_SEED = 2
 def demo(output: Path) -> None:
     """Diagnose a run that stalls, apply the advice and show the gain."""
     import evotrace
-    from evotrace._text import number, visible
+    from evotrace._text import visible
     from evotrace.cli._compare import comparison_view
     from evotrace.cli._console import print_analysis, stdout
 
@@ -46,13 +46,13 @@ def demo(output: Path) -> None:
     report = analysis.save(output / "report")
     print_analysis(analysis)
 
-    found = {finding.code: finding for finding in analysis.findings}
-    factor = max((f.evidence.get("suggested_factor", 1) for f in found.values()), default=1)
-    sigma, skip_copies = round(_SIGMA * factor, 2), "wasted_evaluations" in found
+    changes = {key: value for f in analysis.findings for key, value in f.changes.items()}
+    sigma = changes.get("mutation.sigma", _SIGMA)
+    skip_copies = any(finding.code == "wasted_evaluations" for finding in analysis.findings)
     console.print()
     step(
         "2. Apply the advice and compare",
-        f"Sigma grows {number(factor, 2)} times, to {sigma}"
+        f"Sigma is now {sigma}"
         + ", and a child that equals its parent is no longer evaluated" * skip_copies
         + f". Each version runs on {_SEEDS} seeds, with the same number of evaluations.",
     )

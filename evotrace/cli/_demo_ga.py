@@ -28,6 +28,7 @@ def evolve(recorder: Recorder, seed: int, sigma: float, skip_copies: bool) -> No
             The textbook evaluates every child that an operator has touched.
     """
     rng = np.random.default_rng(seed)
+    recorder.describe(settings={"mutation.sigma": sigma}, optimum=0)
     genomes = rng.uniform(-LIMIT, LIMIT, (POPULATION, N_VARIABLES))
     fitness = rastrigin(genomes)
     ids = recorder.evaluated(genomes, fitness)

@@ -16,4 +16,8 @@ def test_demo_tells_its_story_and_can_be_run_twice(tmp_path):
     assert float(after) < 0.1 < 3 < float(before)
     assert f"Report: {folder / 'report' / 'report.html'}" in first.stdout
     assert (folder / "report" / "report.html").is_file()
-    assert len(evotrace.open_runs(folder / "runs.zarr")) == 16
+    assert "Raise `mutation.sigma` from 0.3 to" in first.stdout
+    runs = evotrace.open_runs(folder / "runs.zarr")
+    assert len(runs) == 16
+    endings = {f.code for run in runs[8:] for f in evotrace.analyze(run).findings if f.is_ending}
+    assert endings == {"still_improving"}

@@ -25,6 +25,7 @@ PRECISION = 1e-8
 CONTRACTION = 1e-3
 CONCENTRATION = 0.3
 N_WINDOWS = 40
+FAR_SHARE = 0.05
 
 _Settled = tuple[int, str, dict[str, float]] | None
 # A run that has reached its goal needs none of their advice.
@@ -110,7 +111,7 @@ def _saving(facts: Facts, calls: int) -> str:
 def converged(facts: Facts) -> Finding | None:
     """The search has closed in on one solution, and has looked around it."""
     if facts.run.space.kind == "real" and not facts.run.objectives.is_pareto:
-        settled = _contracted(facts) or _cornered(facts) or _gathered(facts)
+        settled = _held(facts, _contracted(facts) or _gathered(facts)) or _cornered(facts)
     else:
         settled = None if facts.is_real else _exhausted(facts)
     if settled is None:
@@ -156,7 +157,6 @@ def _contracted(facts: Facts) -> _Settled:
 def _gathered(facts: Facts) -> _Settled:
     """The population has shrunk to a point, by degrees, whatever its mutants still try."""
     run, last = facts.run, facts.n_populations - 1
-    is_gaining = facts.progress.has_clear_gain_after(int((1 - RECENT_SHARE_OF_RUN) * last))
     if _needs.a_population(facts) is not None or _needs.populations(facts):
         return None
 
@@ -166,8 +166,6 @@ def _gathered(facts: Facts) -> _Settled:
 
     final = radius(last)
     if np.isinf(facts.widths).all() or not final < CONTRACTION:
-        return None
-    if is_gaining and not _has_short_steps(facts):
         return None
     generations = evenly(np.arange(last + 1), N_WINDOWS)
     radii = np.array([radius(generation) for generation in generations])
@@ -182,10 +180,18 @@ def _gathered(facts: Facts) -> _Settled:
     return start, message, {"contraction": final / radii.max()}
 
 
-def _has_short_steps(facts: Facts) -> bool:
-    """Whether the last new genomes lie as close together as the population."""
-    genomes = facts.vectors(facts.fresh[-25:]) / facts.widths
-    return bool(np.median(np.abs(genomes - genomes[-1]).max(axis=1)) < 3 * CONTRACTION)
+def _held(facts: Facts, settled: _Settled) -> _Settled:
+    """While mutants still reach far, the point may move. It counts once they stop paying."""
+    if settled is None:
+        return None
+    start, message, evidence = settled
+    best, last = facts.vectors(np.array([facts.run.best()])), facts.vectors(facts.fresh[-100:])
+    reach = np.abs((last - best) / facts.widths).max(axis=1)
+    if np.mean(reach > 10 * CONTRACTION) < FAR_SHARE or facts.progress.last_clear_gain <= start:
+        return settled
+    start = facts.progress.last_clear_gain
+    message += f" Mutation went on gaining until generation {start}."
+    return (start, message, evidence) if is_long(facts, start) else None
 
 
 def _cornered(facts: Facts) -> _Settled:

@@ -110,6 +110,7 @@ def wasted_evaluations(facts: Facts) -> Finding | None:
     if n_repeats < 0.95 * total:
         advice += f": the same budget then buys {rough(total / (total - n_repeats))} times as many "
         advice += "new genomes"
+    changes = facts.settings.fewer_repeats()
     return Finding(
         "wasted_evaluations",
         onset(facts.per_generation(repeats) - limit * facts.per_generation(judged)),
@@ -120,7 +121,8 @@ def wasted_evaluations(facts: Facts) -> Finding | None:
             "share": n_repeats / total,
             "unchanged_children": unchanged,
         },
-        advice + ".",
+        f"{advice}. {facts.settings.advice(changes, '')}".strip(),
+        changes=changes,
     )
 
 

@@ -13,7 +13,7 @@ from evotrace.model import FloatArray, Run
 # under large penalties, and the third when the fitness has a large offset.
 SHARE_OF_GAIN = 0.01
 SHARE_OF_SHORTFALL = 0.1
-SHARE_OF_ERROR = 0.25
+SHARE_OF_ERROR = 0.1
 # With several objectives: this share of the front's distance from the ideal point.
 SHARE_OF_FRONT = 0.01
 N_DIRECTIONS = 16
@@ -60,10 +60,11 @@ class Progress:
         if run.objectives.lexicographic:
             self._count_tie_breaks(usable)
 
-    def has_clear_gain_after(self, generation: int) -> bool:
-        """Whether a gain came that is real even if the late children are all but equal."""
+    @property
+    def last_clear_gain(self) -> int:
+        """Like ``plateau``, but without the gains that count only next to a tiny shortfall."""
         best = self.best[self.first :]
-        return self.reached(self._negligible(0, best, best[:1] + self.gain)) > generation
+        return self.reached(self._negligible(0, best, best[:1] + self.gain))
 
     def _negligible(self, objective: int, best: FloatArray, late: FloatArray) -> float:
         objectives = self._run.objectives

@@ -13,6 +13,7 @@ Changes = dict[str, Any]
 
 TOURNAMENT = 3
 MUTATED_SHARE = 0.5
+WEIGHT = 0.7
 # Polynomial mutation with a lower index is close to drawing the variable anew.
 LOWEST_ETA = 5.0
 PROPORTIONAL = ("selRoulette", "selStochasticUniversalSampling")
@@ -62,6 +63,16 @@ class Settings:
             is_right_way = np.all((eta < self._values[key]) == (factor > 1))
             return {key: _rounded(eta)} if is_right_way else {}
         return {}
+
+    def differential_weight(self) -> Changes:
+        """Raise a differential evolution's weight that is far below the usual."""
+        keys = self._numbers("mutation") if "recombination" in self._values else []
+        return {key: WEIGHT for key in keys if np.max(self._values[key]) < WEIGHT / 2}
+
+    def fewer_repeats(self) -> Changes:
+        """Refuse duplicates, where the library can."""
+        key = "eliminate_duplicates"
+        return {key: True} if self._values.get(key) is False else {}
 
     def fewer_genes(self) -> Changes:
         """Let a mutation change about one gene."""

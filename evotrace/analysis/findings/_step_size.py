@@ -70,6 +70,8 @@ def _crawl(facts: Facts) -> Finding | None:
     if np.median(crawling[-1].lengths) < np.median(crawling[0].lengths) / 100:
         advice = "The steps shrank while the slope still led downhill. Shrink them more slowly, "
         advice += f"or add a mutation of about {in_units(facts, USEFUL)}."
+        changes = {}
+    changes = facts.settings.differential_weight() or changes
     return Finding(
         "steps_too_small",
         run.born[crawling[0].children[0]],
