@@ -53,7 +53,7 @@ def deap_loop(task, seed, _, *, mistake=None):
     for individual in population:
         individual.fitness.values = toolbox.evaluate(individual)
     for _ in range(25):
-        wanted = {"one fewer": len(population) - 1, "worst": 20}.get(mistake, 40)
+        wanted = {"one fewer": len(population) - 1, "worst": 20}.get(mistake, len(population))
         chosen = toolbox.select(population, wanted) * (2 if mistake == "worst" else 1)
         offspring = list(map(toolbox.clone, chosen))
         for a, b in zip(offspring[::2], offspring[1::2], strict=False):

@@ -160,6 +160,9 @@ INNOCENT = {
     "dominance": loop(two, cost=dominance),
     "weighted sum": loop(two),
     "an age": loop(lambda x: np.c_[sphere(x), np.full(len(x), next(AGES))]),
+    "a tie-break": loop(
+        lambda x: two(x) // [20, 1], cost=lambda y: y[:, 0], before=declare(lexicographic=True)
+    ),
     "plateaus": loop(lambda x: sphere(x) // 5 + 1),
     "one cut": loop(sizes=[14] * 40),
     "planned shrinking": loop(sizes=PLANNED),

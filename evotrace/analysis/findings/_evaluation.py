@@ -25,6 +25,7 @@ MISLED = (
 )
 MIN_STALE = 3
 MIN_CHILDREN = 30
+MIN_SWAPPED = 8
 MIN_BATCH = 4
 MIN_BATCHES = 3
 # Batches are judged early, while their genomes are unlike: so many, of at most so many rows.
@@ -173,7 +174,7 @@ def _swapped(facts: Facts) -> Finding | None:
     run = facts.run
     again = np.flatnonzero(~facts.is_new & facts.is_valid & run.evaluated)
     differing = again[run.rank[again] != run.rank[facts.first_scored[again]]]
-    if len(differing) < max(MIN_CHILDREN, len(again) / 10):
+    if len(differing) < max(MIN_SWAPPED, len(again) / 10):
         return None
     # Each genome's true value went to someone in the generation in which it first came.
     first_born = np.full(len(run), run.n_generations)

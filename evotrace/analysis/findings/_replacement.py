@@ -13,7 +13,7 @@ MIN_PROMISING = 10
 LEARNING = 0.1  # the later half's mean place among all children; 0.25 if it beats the earlier half
 MIN_DROPS = 3
 # L-SHADE and its kin shrink the population on purpose: by at most this share in a generation,
-# in step with the evaluations, and to no fewer members than their mutation needs.
+# in step with the budget, and to no fewer members than their mutation needs.
 PLANNED_SHRINKAGE = 0.05
 PLANNED_SMALLEST = 4
 BARREN_GENERATIONS = 3
@@ -91,10 +91,12 @@ def population_dwindles(facts: Facts) -> Finding | None:
 
 def _is_planned(facts: Facts) -> bool:
     sizes = facts.population_sizes
-    spent = facts.run.born_end[: len(sizes)]
-    line = np.interp(spent, spent[[0, -1]], sizes[[0, -1]])
+    clocks = facts.run.born_end[: len(sizes)], np.arange(len(sizes))
+    lines = (np.interp(clock, clock[[0, -1]], sizes[[0, -1]]) for clock in clocks)
+    is_in_step = any(np.abs(sizes - line).max() <= 1.5 for line in lines)
     is_slow = (sizes[-1] / sizes[0]) ** (1 / len(sizes)) >= 1 - PLANNED_SHRINKAGE
-    is_in_step = np.abs(sizes - line).max() <= 1.5 + 0.02 * sizes[0]
+    # The very same loss in each generation is a miscount.
+    is_in_step &= bool(np.ptp(np.diff(sizes)[:-1]))
     return bool(is_in_step and is_slow and sizes[-1] >= PLANNED_SMALLEST)
 
 
