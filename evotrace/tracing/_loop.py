@@ -18,12 +18,14 @@ from evotrace.recording import (
     take,
 )
 from evotrace.tracing import _members
-from evotrace.tracing._calls import LOOP, RISING, SPLIT_LATE, Calls, Stream
+from evotrace.tracing._call import Call
+from evotrace.tracing._calls import Calls
 from evotrace.tracing._generation import Generation, Key, member_keys, survivors
 from evotrace.tracing._populations import Populations
 from evotrace.tracing._samples import Sample
-from evotrace.tracing._search import Call
 from evotrace.tracing._sites import Site
+from evotrace.tracing._splitter import SPLIT_LATE
+from evotrace.tracing._stream import LOOP, RISING, Stream
 
 
 class Loops:

@@ -6,9 +6,9 @@ import numpy as np
 
 from evotrace.model import CaveatCode, Mark, Parentage
 from evotrace.recording import Individual, RunBuilder, gene_keys, snapshot
-from evotrace.tracing._calls import Stream
+from evotrace.tracing._call import Call
 from evotrace.tracing._generation import Generation
-from evotrace.tracing._search import Call
+from evotrace.tracing._stream import Stream
 
 _UNMATCHED = (
     "Some members that log was given match no call of the objective. Their genes may have changed "

@@ -8,9 +8,9 @@ from evotrace.errors import InputError
 from evotrace.model import Array, CaveatCode
 from evotrace.recording import Session, Task
 from evotrace.tracing._arguments import Finder
+from evotrace.tracing._call import Call
 from evotrace.tracing._calls import Calls
 from evotrace.tracing._results import Layout, Pairer, as_values
-from evotrace.tracing._search import Call
 from evotrace.tracing._sites import Place
 
 _MOST_UNREAD = 1000

@@ -10,38 +10,17 @@ from itertools import islice
 
 import numpy as np
 
-from evotrace.model import FloatArray, Parentage
-from evotrace.recording import Individual, gene_key, gene_keys
+from evotrace.model import FloatArray
+from evotrace.recording import gene_key, gene_keys
+from evotrace.tracing._call import Call
 from evotrace.tracing._samples import SIZE, Sample, has_fallen_back, middle, shift
-from evotrace.tracing._sites import Place, Site
+from evotrace.tracing._sites import Site
 
 _WINDOW = 4 * SIZE
 _SUSPECTS = 8
 _CLEAR_SHIFT = 3.0
 # More calls than this around a library's optimiser are a search of the program's own.
 _MOST_DIRECT = 4
-
-
-class Call(Individual):
-    """One call of an objective. It keeps its ``genes`` after it has been written."""
-
-    __slots__ = ("ended", "genes", "invocations", "maker", "site")
-
-    def __init__(
-        self, genome: object, fitness: Sequence[float], seconds: float, place: Place, ended: float
-    ) -> None:
-        self.genome = self.genes = genome
-        self.fitness, self.seconds, self.ended = fitness, seconds, ended
-        self.site, self.invocations = place
-        self.maker = ""  # the task that passed it on
-        self.parents = self.operators = ()
-        self.constraints = self.extras = self.run = None
-        self.parentage, self.marks, self.id = Parentage.UNKNOWN, 0, -1
-
-    def again(self) -> "Call":
-        """A copy that no run has."""
-        place = Place(self.site, self.invocations)
-        return Call(self.genes, self.fitness, self.seconds or 0.0, place, self.ended)
 
 
 def _values(calls: Sequence[Call]) -> FloatArray:

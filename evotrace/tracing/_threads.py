@@ -22,8 +22,9 @@ from evotrace.recording import (
     shielded,
     traces_in_doubt,
 )
-from evotrace.tracing._calls import Calls, Stream
+from evotrace.tracing._calls import Calls
 from evotrace.tracing._sites import place_of
+from evotrace.tracing._stream import Stream
 
 
 def traced_task(what: str) -> Task | None:

@@ -1,0 +1,228 @@
+"""One task's calls of one objective, on their way to their runs."""
+
+from collections import deque
+from collections.abc import Sequence
+from operator import length_hint
+from time import perf_counter, time
+from typing import TYPE_CHECKING, Any
+
+from evotrace.model import CaveatCode
+from evotrace.recording import SLOW_SECONDS, RunBuilder, Task, gene_keys
+from evotrace.tracing._call import Call
+from evotrace.tracing._search import Search
+from evotrace.tracing._sites import Site
+from evotrace.tracing._splitter import SPLIT_LATE, Splitter
+
+if TYPE_CHECKING:
+    from evotrace.tracing._calls import Calls
+
+#: The key of a task's ``log`` loop in its state.
+LOOP = "loop"
+#: Names the reports of worker processes.
+TOPIC = "objective"
+_HELD_BYTES = 16 << 20
+_MOST_HELD = 20_000
+_SEVERAL = (
+    "The program began its evaluations again, and their values do not show whether a new search "
+    "began. For a run per seed, put the trace inside the loop."
+)
+_STORED_TWICE = (
+    "Some of these calls were the first of an optimisation in a worker, and are also in its run. "
+    "To keep them apart, put a trace inside the worker's function."
+)
+RISING = (
+    "The fitness rose, but no direction was given, so less counts as better. If larger is better, "
+    "pass maximize=True to trace."
+)
+
+#: Where tasks that turned out to be whole optimisations made their first call.
+_openings: set[int] = set()
+
+
+class Stream:
+    """One task's calls of one objective. Hold the session's lock for all but ``add``.
+
+    A thread or a pool's task may be an optimisation of its own, or may only be scoring candidates
+    for the task that started it. Until it shows itself to be the first, it passes its calls on.
+    Then it takes them back.
+
+    Attributes:
+        run: Where its calls go, once it is an optimisation.
+        unlogged: Its latest calls, for ``log`` to find its members among.
+        address: Names it in the reports of worker processes, if any have come.
+        total: How many calls it has had.
+        is_logged: Whether ``log`` adds the populations to its run.
+    """
+
+    def __init__(self, calls: "Calls", task: Task, key: str, width: int, function: Any) -> None:
+        self._calls, self._task, self._function = calls, task, function
+        self.key, self.width = key, width
+        self.run: RunBuilder | None = None
+        self.is_own = task.origin is None
+        self.is_logged = False
+        self.total = self._total_at_log = 0
+        self.unlogged: deque[Call] = deque()
+        self.caveats: set[tuple[str, str]] = set()
+        self._pending: deque[Call] = deque()
+        self.address, self._since = "", 0.0
+        self._splitter = Splitter(self)
+        self._opening: Site | None = None
+        self._passed_on: list[Call] = []
+        self._n_passed_on = self._n_taken_back = self._n_given = 0
+        # A process that is no pool's may end at any time, without a word.
+        self._may_vanish = task is calls.session.root and task.entry is None
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition(":")[0]
+
+    def add(self, calls: Sequence[Call], seconds: float = 0.0) -> None:
+        """Queue calls that took this long together."""
+        if not self.total:
+            size = getattr(calls[0].genes, "size", None) or length_hint(calls[0].genes)
+            self.unlogged = deque(maxlen=min(max(_HELD_BYTES // (8 * size + 8), 4), _MOST_HELD))
+        self._pending += calls
+        self.total += len(calls)
+        is_urgent = seconds > SLOW_SECONDS or (self._may_vanish and not self.is_own)
+        if is_urgent or len(self._pending) >= (self.unlogged.maxlen or 0):
+            with self._calls.session.lock:
+                self.drain(0.0 if is_urgent else self._calls.session.patience)
+
+    def flush(self) -> None:
+        """A quick call may wait a little, for later ones to show which run it belongs to."""
+        oldest, patience = self._splitter.held or self._pending, self._calls.session.patience
+        if oldest and perf_counter() - oldest[0].ended >= patience:
+            self.drain(patience)
+
+    def drain(self, hold: float = 0.0, may_split: bool = True) -> None:
+        """Pass on or write the queued calls. Those younger than ``hold`` may wait for evidence."""
+        if not self.is_own and self._pending:
+            self._classify()
+        while self._pending:
+            call = self._pending[0]
+            if call.run is None and call not in self._splitter.held[-1:]:  # or it was interrupted
+                self._splitter.take(call, may_split)
+            self._pending.popleft()
+        self._splitter.release(hold, may_split)
+        if self.run is not None:
+            self.run.flush()
+
+    def claim(self) -> None:
+        """The task has shown itself to be an optimisation."""
+        if self.is_own:
+            return
+        self.is_own, self._splitter.search = True, Search()
+        if self._opening is not None:
+            _openings.add(self._opening.serial)
+        if len(self._passed_on) < self._n_passed_on:  # there were too many to keep
+            self.caveats.add((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
+        self._pending.extendleft(reversed(self._passed_on))
+        if self._passed_on:
+            self._calls.pass_on(self, self._task, [], taken_back=len(self._passed_on))
+        self._passed_on = []
+
+    def give_back(self, maker: str, count: int) -> None:
+        """A task has turned out to be an optimisation, and keeps this many calls in its own run."""
+        unwritten = [call for call in self._pending.copy() if call.maker == maker]
+        for call in unwritten:
+            self._pending.remove(call)
+        self._n_given += len(unwritten)
+        self._n_taken_back += count
+
+    def calls_since_log(self) -> list[Call]:
+        waiting = [
+            call for call in (*self._splitter.held, *self._pending.copy()) if call.run is None
+        ]
+        return [*self.unlogged, *waiting]
+
+    def count_since_log(self) -> int:
+        return self.total - self._total_at_log
+
+    def mark_logged(self) -> None:
+        self._total_at_log = self.total
+        self.unlogged.clear()
+
+    def join(self) -> RunBuilder:
+        """Give its run to a ``log`` loop."""
+        run = self.open()
+        run.recorder.relabel("log")
+        self.is_logged = True
+        return run
+
+    def start_over(self, error: BaseException | None = None) -> None:
+        """End the run. The calls that are still queued begin the next."""
+        if (run := self.run) is not None and not run.is_closed:
+            trend = self._splitter.search.trend
+            if trend > 0 and self.width == 1 and not run.recorder.knows_direction:
+                run.recorder.caveat(CaveatCode.UNSURE_DIRECTION, RISING)
+            if self._splitter.search.is_doubtful and not self.is_logged:
+                run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
+            run.flush()
+            if self._n_taken_back >= self.total:  # it holds nothing that others do not
+                run.recorder.discard()
+            elif self._n_taken_back > self._n_given:
+                run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _STORED_TWICE)
+            run.close(error)
+        self.run, self._splitter.search, self.is_logged, self._since = None, Search(), False, time()
+        self.unlogged.clear()
+
+    def end(self, error: BaseException | None = None) -> None:
+        """The task is over."""
+        with self._calls.session.lock:
+            self.finish()
+            self.start_over(error)
+            self._calls.streams.pop((self._task.serial, self.key, self.width), None)
+
+    def finish(self) -> None:
+        if self.is_logged and self.run is not None and self._pending:
+            keys = gene_keys([call.genes for call in self._pending])
+            if all(map(self.run.find, keys)):  # scoring the result is no part of the search
+                self._pending.clear()
+        self.drain()
+        self._splitter.judge(may_split=False)
+
+    def _classify(self) -> None:
+        batch = [self._pending[k] for k in range(len(self._pending))]
+        self._opening = self._opening or batch[0].site
+        if len(batch) > 1 or batch[0].site.optimiser or self._n_passed_on:
+            for call in batch:
+                self._splitter.search.add(call)
+        if self._opening.serial in _openings or self._splitter.search.is_optimisation:
+            return self.claim()
+        self._n_passed_on += len(batch)
+        if self._n_passed_on <= (self.unlogged.maxlen or 0):
+            self._passed_on += map(Call.again, batch)
+        try:
+            self._calls.pass_on(self, self._task, batch)
+        finally:
+            for _ in batch:
+                self._pending.popleft()
+        return None
+
+    def write(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            if call.run is None:
+                run = self.run or self.open(call)
+                self.unlogged.append(call)
+                run.add(call)
+
+    def open(self, first: Call | None = None) -> RunBuilder:
+        if self.run is None:
+            loop = self._task.state.get(LOOP)
+            self.run = loop.offer(self, first) if loop and first else None
+            self.is_logged = self.run is not None
+            tags = {"objective": self.name}
+            self.run = self.run or self._calls.session.start(
+                "objective", tags=tags, objective=self._function
+            )
+            self.note(self.caveats)
+        return self.run
+
+    def note(self, caveats: Any) -> None:
+        """Keep caveats about the objective, for each of its runs."""
+        self.caveats.update(map(tuple, caveats))
+        if self.run is not None:
+            for caveat in self.caveats:
+                self.run.recorder.caveat(*caveat)
+            if self.address:
+                self.run.recorder.awaits(TOPIC, self.address, self._since)
