@@ -180,7 +180,7 @@ def test_an_error_propagates_and_keeps_the_evaluations_before_it(case, store):
         assert recorded_points(case, run) == Counter(witness.calls[: run.n_evaluations])
 
 
-@cases(lambda case: case.sees_each_evaluation and case.maximize == (False,))
+@cases(lambda case: case.sees_each_evaluation and len(case.maximize) == 1)
 def test_evaluations_reach_the_store_during_a_slow_one(case, store):
     seen = [0]
 

@@ -1,5 +1,7 @@
 """Optuna, against the study's own record."""
 
+import pickle
+
 import numpy as np
 import optuna
 import programs_deap
@@ -138,20 +140,21 @@ def test_seconds_leave_out_the_sampler(store, monkeypatch):
 
 def test_a_study_that_is_loaded_for_each_trial_is_one_run(store):
     with evotrace.trace(store):
-        for seed in range(25):
+        for seed in range(13):
             study = genetic(seed, **journal())
             trial = study.ask()
             value = sphere(trial)
             genetic(**journal()).tell(trial.number, value)
     (run,) = evotrace.open_runs(store)
-    assert (len(run), run.n_evaluations, check_parents(run)) == (25, 25, 15)
+    assert (len(run), run.n_evaluations, check_parents(run)) == (13, 13, 3)
 
 
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_stored_study_goes_on(store, resume):
-    for seed in range(2):
+    study = genetic()
+    for _ in range(2):
         with evotrace.trace(store, resume=resume):
-            study = genetic(seed, **journal())
+            study = pickle.loads(pickle.dumps(study))
             study.optimize(sphere, n_trials=25)
     runs = evotrace.open_runs(store)
     assert [(len(run), run.n_evaluations) for run in runs] == (

@@ -13,6 +13,7 @@ import evotrace
 RECIPES = sorted(Path(__file__).parent.glob("recipe_*.py"))
 
 
+@pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
 def test_recipe(recipe, store):
     require(library_of(recipe))
@@ -20,7 +21,7 @@ def test_recipe(recipe, store):
     (written,) = store.parent.glob("*.zarr")
     run = evotrace.open_run(written)
     assert run.status == "finished"
-    assert len(run) > 100
+    assert len(run) > 100 and not run.has_caveat("incomplete")
 
 
 def test_frameworks_imported_during_a_trace_are_hooked_and_left_clean(store):

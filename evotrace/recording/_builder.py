@@ -140,7 +140,10 @@ class RunBuilder:
         """The newest individual with this key."""
         if isinstance(key, Individual):
             return key
-        return self._known.get(key) or self._known_before.get(key) or self._members.get(key)
+        found = self._known.get(key)
+        if found is None and (found := self._known_before.get(key)):
+            self._known[key] = found  # one that is still asked for stays known
+        return found or self._members.get(key)
 
     def population(
         self,

@@ -12,12 +12,11 @@ class Follower:
     """What an adapter keeps for one optimiser object. It must not refer to the optimiser.
 
     A subclass is made with the session and the optimiser, and starts ``run``. The run ends when the
-    optimiser is dropped, when the library's own loop fails, or with the trace. In that loop's
-    watcher, ``with follower:`` calls ``returned``.
+    optimiser is dropped, or with the trace. In the watcher of the library's own loop,
+    ``with follower:`` calls ``returned``.
     """
 
     run: RunBuilder
-    _has_returned = False
 
     def __init__(self, session: Session, optimiser: Any) -> None:
         raise NotImplementedError
@@ -44,7 +43,6 @@ class Follower:
                     if name is not None:
                         followers.by_name[name] = follower
                     followers.by_id[id(optimiser)] = weakref.ref(optimiser), follower
-        follower._has_returned = False
         return follower
 
     @staticmethod
@@ -53,10 +51,10 @@ class Follower:
         return None
 
     def returned(self, error: BaseException | None = None) -> None:
-        """The library's own loop has ended. If it ended well, no later error fails the run."""
-        self._has_returned = True
-        if error is not None:
-            self.run.close(error)
+        """The library's own loop has ended. That gives the run its status, until it goes on."""
+        with self.run.session.lock:
+            self.run.flush()
+            self.run.recorder.pause(error)
 
     def __enter__(self) -> Self:
         return self
@@ -85,8 +83,4 @@ class _Followers:
             if owner() is None:
                 self.let_go(address)
 
-    def finish(self) -> None:
-        self.flush()
-        for follower in (*(entry[1] for entry in self.by_id.values()), *self.by_name.values()):
-            if follower._has_returned:
-                follower.run.close()
+    finish = flush

@@ -20,9 +20,16 @@ Hook = Callable[[ModuleType, Patches], None]
 #: The packages whose ``ADAPTER`` is in the module of the same name in ``evotrace.integrations``.
 BUILT_IN = (
     "cma",
+    "cmaes",
     "deap",
+    "gplearn",
+    "mealpy",
+    "neat",
+    "nevergrad",
     "optuna",
+    "pygad",
     "pymoo",
+    "pyswarms",
     "scipy",
 )
 ENTRY_POINTS = "evotrace.adapters"
