@@ -53,7 +53,12 @@ def test_an_evolution_strategys_generations(store):
     assert set(run.population(2)) == set(offspring[np.argsort(run.score[offspring])[:5]])
 
 
-@pytest.mark.parametrize("name", ["CMAbounded", "CmaFmin2", "NelderMead", "Portfolio", "NGOptBase"])
+NESTED = ["CMAbounded", "CmaFmin2", "NelderMead", "Portfolio", "NGOptBase"]
+if np.lib.NumpyVersion(np.__version__) < "2.4.0":  # later, nevergrad's metamodel fails by itself
+    NESTED.append("MetaModel")
+
+
+@pytest.mark.parametrize("name", NESTED)
 def test_inner_optimisers_belong_to_the_outer_one(store, name):
     calls = []
     far = ng.p.Array(init=np.full(4, 50.0)).set_mutation(sigma=10)

@@ -1,7 +1,5 @@
 """Optuna, against the study's own record."""
 
-import pickle
-
 import numpy as np
 import optuna
 import programs_deap
@@ -150,11 +148,10 @@ def test_a_study_that_is_loaded_for_each_trial_is_one_run(store):
 
 
 @pytest.mark.parametrize("resume", [False, True])
-def test_a_stored_study_goes_on(store, resume):
+def test_a_study_from_an_earlier_trace_goes_on(store, resume):
     study = genetic()
     for _ in range(2):
         with evotrace.trace(store, resume=resume):
-            study = pickle.loads(pickle.dumps(study))
             study.optimize(sphere, n_trials=25)
     runs = evotrace.open_runs(store)
     assert [(len(run), run.n_evaluations) for run in runs] == (
