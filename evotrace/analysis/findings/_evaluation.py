@@ -6,7 +6,7 @@ import numpy as np
 
 from evotrace._text import counted, number, percent
 from evotrace.analysis.findings import _needs
-from evotrace.analysis.findings._facts import Facts, places, squared_distances
+from evotrace.analysis.findings._facts import EARLY, Facts, places, squared_distances
 from evotrace.analysis.findings._finding import ENDINGS, Finding
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
 from evotrace.model import FloatArray, IntArray, Mark
@@ -40,8 +40,10 @@ def stale_fitness(facts: Facts) -> Finding | None:
     run = facts.run
     stale = np.flatnonzero(run.marked(Mark.STALE))
     message = "changed after they were evaluated, and kept the fitness of their old genes."
+    at_least = ""
     if len(stale) < MIN_STALE:
         stale = _inherited(facts)
+        at_least = "At least " * (len(facts.fresh) > EARLY)
         message = "have new genes and exactly the fitness of older ones, so they seem not to have "
         message += "been evaluated."
     if not len(stale):
@@ -52,7 +54,7 @@ def stale_fitness(facts: Facts) -> Finding | None:
     return Finding(
         "stale_fitness",
         run.born[stale[0]],
-        f"{counted(len(stale), 'individual')} {message}{culprit}",
+        f"{at_least}{counted(len(stale), 'individual')} {message}{culprit}",
         {"stale": len(stale), "share": len(stale) / len(run), "first_id": stale[0]},
         f"After every change to a child's genes, discard its fitness{how} and evaluate it again. "
         "Until then selection ranks these children by values that are not theirs.",
@@ -65,6 +67,7 @@ def _inherited(facts: Facts) -> IntArray:
     """New genomes whose fitness is an old one's far too often. A timed call is above suspicion."""
     run, fresh = facts.run, facts.fresh
     founders, children = np.split(fresh, [np.searchsorted(fresh, facts.first_id(1))])
+    children = children[:EARLY]
     values = np.unique(run.rank[founders])
     if len(values) < max(10, 0.8 * len(founders)) or _needs.true_fitness(facts):
         return fresh[:0]
@@ -87,7 +90,7 @@ def _inherited(facts: Facts) -> IntArray:
 def shared_fitness(facts: Facts) -> Finding | None:
     """Different genomes that were evaluated together got one value, batch after batch."""
     run = facts.run
-    ids = facts.fresh[:20_000]
+    ids = facts.fresh[:EARLY]
     names = (*run.objectives.names, *run.objectives.constraint_names)
     for name, column in zip(names, [*run.fitness[ids].T, *run.constraints[ids].T], strict=True):
         starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))[: N_BATCHES + 1]

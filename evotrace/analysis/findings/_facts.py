@@ -17,6 +17,8 @@ from evotrace.model import Array, BoolArray, CaveatCode, FloatArray, IntArray, M
 
 # Of wider genomes, so many evenly spaced variables are measured.
 MAX_VARIABLES = 1000
+# A mistake in the program shows from the start, so the dearer checks stop after so many rows.
+EARLY = 10_000
 _VALUES_PER_READ = 4_000_000
 
 

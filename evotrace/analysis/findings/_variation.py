@@ -6,10 +6,10 @@ import numpy as np
 
 from evotrace._text import counted
 from evotrace.analysis.findings import _needs
-from evotrace.analysis.findings._facts import Facts
+from evotrace.analysis.findings._facts import EARLY, Facts
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
-from evotrace.model import BoolArray, Parentage
+from evotrace.model import BoolArray, IntArray, Parentage
 
 MIN_USES = 50
 MIN_PAIRS = 20
@@ -24,23 +24,23 @@ _MAY_IDLE = re.compile(
 def idle_operator(facts: Facts) -> Finding | None:
     """Every child that some operators made on their own is a copy of a parent."""
     run = facts.run
-    # Crossing two equal genomes proves nothing.
-    judged = _has_exact_parents(facts) & ((facts.n_parents == 1) | _has_unlike_parents(facts))
     codes, chains = run.operator_codes, run.operator_chains
-    uses = np.bincount(codes[judged], minlength=len(chains))
     changed = np.bincount(codes[~facts.is_copy], minlength=len(chains))
-    for code in sorted(np.flatnonzero((uses >= MIN_USES) & (changed == 0)), key=lambda c: -uses[c]):
+    for code in sorted(np.flatnonzero(changed == 0), key=lambda code: len(chains[code])):
         names = [name for name in chains[code] if not _MAY_IDLE.search(name)]
-        children = np.flatnonzero(judged & (codes == code))
-        if not names or (_may_be_crossover(facts, names) and facts.n_parents[children].max() < 2):
+        children = np.flatnonzero((codes == code) & (run.parentage == Parentage.EXACT))
+        # Crossing two equal genomes proves nothing, and a run may record that as one parent.
+        if facts.n_parents[children].max(initial=0) > 1:
+            children = children[_have_unlike_parents(facts, children)]
+        if not names or len(children) < MIN_USES:
             continue
         named = " and ".join(map(facts.settings.named, names))
         return Finding(
             "idle_operator",
             run.born[children[0]],
-            f"{named} never changed a genome: all {uses[code]:,} children that no other operator "
-            "touched are copies of a parent.",
-            {"children": uses[code]},
+            f"{named} never changed a genome: all {len(children):,} children that no other "
+            "operator touched are copies of a parent.",
+            {"children": len(children)},
             "If the operator returns new individuals, keep what it returns. If it should work "
             "in place, assign to the genes (`child[:] = ...`) and not to the name. Then check "
             "that its rate and step size are above 0.",
@@ -50,19 +50,12 @@ def idle_operator(facts: Facts) -> Finding | None:
     return None
 
 
-def _may_be_crossover(facts: Facts, names: list[str]) -> bool:
-    """A crossover that mates an individual with itself may be recorded with one parent."""
-    codes, chains = facts.run.operator_codes, facts.run.operator_chains
-    alone = np.array([set(chain) <= set(names) and bool(chain) for chain in chains])[codes]
-    return bool((facts.n_parents[alone] > 1).any())
-
-
 @rule(_needs.operators, _needs.need(lambda facts: facts.run.genomes.is_matrix), explains=SYMPTOMS)
 def one_sided_crossover(facts: Facts) -> Finding | None:
     """Of two siblings, one takes genes from the other, which gets none in return."""
     run = facts.run
-    ids = np.flatnonzero(_has_exact_parents(facts) & (facts.n_parents == 2))
-    ids = ids[_has_unlike_parents(facts)[ids]]
+    ids = np.flatnonzero((run.parentage == Parentage.EXACT) & (facts.n_parents == 2))[:EARLY]
+    ids = ids[_have_unlike_parents(facts, ids)]
     couples = np.sort([facts.parent(ids), facts.parent(ids, 1)], axis=0)
     are_siblings = (np.diff(couples) == 0).all(axis=0) & (np.diff(ids) == 1)
     are_siblings &= np.diff(run.operator_codes[ids]) == 0
@@ -91,12 +84,6 @@ def one_sided_crossover(facts: Facts) -> Finding | None:
     return None
 
 
-def _has_exact_parents(facts: Facts) -> BoolArray:
-    return np.asarray((facts.run.parentage == Parentage.EXACT) & (facts.n_parents > 0))
-
-
-def _has_unlike_parents(facts: Facts) -> BoolArray:
-    children, genomes = np.flatnonzero(facts.n_parents > 1), facts.run.first_seen
-    unlike = np.zeros(len(genomes), bool)
-    unlike[children] = genomes[facts.parent(children)] != genomes[facts.parent(children, -1)]
-    return unlike
+def _have_unlike_parents(facts: Facts, children: IntArray) -> BoolArray:
+    first, last = (facts.run.first_seen[facts.parent(children, index)] for index in (0, -1))
+    return np.asarray(first != last)
