@@ -14,7 +14,8 @@ Changes = dict[str, Any]
 TOURNAMENT = 3
 MUTATED_SHARE = 0.5
 WEIGHT = 0.7
-# Polynomial mutation with a lower index is close to drawing the variable anew.
+# Polynomial mutation with a lower index is close to drawing the variable anew. If steps seem to
+# need that, the short ones are not the mutation's.
 LOWEST_ETA = 5.0
 PROPORTIONAL = ("selRoulette", "selStochasticUniversalSampling")
 _MUTATION = re.compile(r"(?<!per)mut|^PM\b|^gaussian\b", re.I)
@@ -59,9 +60,8 @@ class Settings:
         for key in self._numbers(*self._of_mutation("sigma"), "sigma", "sigma0"):
             return {key: _rounded(np.multiply(self._values[key], factor))}
         for key in self._numbers(*self._of_mutation("eta")):
-            eta = np.maximum((np.add(self._values[key], 1) / factor) - 1, LOWEST_ETA)
-            is_right_way = np.all((eta < self._values[key]) == (factor > 1))
-            return {key: _rounded(eta)} if is_right_way else {}
+            eta = np.add(self._values[key], 1) / factor - 1
+            return {key: _rounded(eta)} if np.min(eta) >= LOWEST_ETA else {}
         return {}
 
     def differential_weight(self) -> Changes:
