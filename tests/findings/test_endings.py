@@ -141,6 +141,15 @@ def test_a_gain_in_a_tie_break_is_a_gain(tmp_path):
     assert list(by_code(analysis_of(tmp_path, script))) == ["still_improving"]
 
 
+@pytest.mark.parametrize(("sign", "words"), [(1, "still improving"), (-1, "trace(maximize=True)")])
+def test_an_assumed_direction_counts_only_if_the_search_bears_it_out(tmp_path, sign, words):
+    def script(recorder):
+        recorder.caveat("unsure_direction", "Nobody said.")
+        with_bests(sign * (100.0 - np.arange(30)))(recorder)
+
+    assert words in analysis_of(tmp_path, script).verdict
+
+
 def evolution_strategy(f, generations=80):
     def script(recorder):
         import cma

@@ -10,6 +10,7 @@ from evotrace.analysis.findings._steps import MIN_STEPS, movers
 from evotrace.model import CaveatCode
 
 MIN_GENERATIONS = 5
+CLEAR_WINS = 0.8
 
 
 def need(holds: Callable[[Facts], object], otherwise: str = "") -> Need:
@@ -40,6 +41,23 @@ def populations(facts: Facts) -> str | None:
     return _free_of(CaveatCode.UNSURE_POPULATIONS, "The populations are uncertain")(facts)
 
 
+def direction(facts: Facts) -> str | None:
+    """Better is known, or else assumed and borne out: the search clearly went that way."""
+    run, doubt = facts.run, "The direction of the fitness is uncertain (see the run's caveats)."
+    if not run.has_caveat(CaveatCode.UNSURE_DIRECTION):
+        return None
+    if run.objectives.count > 1 or len(facts.fresh) < 50:
+        return doubt
+    first = np.sort(run.rank[facts.fresh[: max(len(facts.fresh) // 20, 10)]])
+    late = run.rank[facts.fresh[len(facts.fresh) // 2 :]]
+    if np.searchsorted(first, late, "right").mean() <= (1 - CLEAR_WINS) * len(first):
+        return None
+    if np.searchsorted(first, late, "left").mean() >= CLEAR_WINS * len(first):
+        opposite = not run.objectives.maximize[0]
+        doubt += f" It went the other way than assumed, so try trace(maximize={opposite})."
+    return doubt
+
+
 def trend(facts: Facts) -> str | None:
     """Enough generations. A run that records none is cut into batches, unless it has just begun."""
     run = facts.run
@@ -61,7 +79,6 @@ def vectors(facts: Facts) -> str | None:
 
 
 one_search = _free_of(CaveatCode.UNSURE_BOUNDARIES, "The run may not be one whole search")
-direction = _free_of(CaveatCode.UNSURE_DIRECTION, "The direction of the fitness is uncertain")
 true_fitness = _free_of(CaveatCode.UNSURE_FITNESS, "The recorded fitness is uncertain")
 whole_record = _free_of(CaveatCode.INCOMPLETE, "The record is incomplete")
 finite_fitness = need(lambda facts: facts.is_valid.any(), "No fitness is finite.")
