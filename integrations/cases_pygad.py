@@ -18,7 +18,7 @@ def case(name, maximize=(True,), **options):
     def optimise(f):
         ga = make(lambda ga, x, slot: list(map(f, x)) if is_batched else f(x), **options)
         ga.run()
-        return ga.population, ga.best_solution()[0], ga.numpy_random_generator.random()
+        return ga.population, ga.last_generation_fitness, ga.numpy_random_generator.random()
 
     facts = {"has_bounds": "gene_space" in options, "sees_each_evaluation": not is_batched}
     return Case(f"pygad {name}", optimise, maximize=maximize, **facts)

@@ -62,9 +62,14 @@ def test_a_child_whose_fitness_is_looked_up_is_no_evaluation(store):
 
 
 def test_scoring_a_population_again_is_no_generation(store):
-    ga, run = traced(store, on_generation=lambda ga: ga.best_solution())
-    assert (run.n_generations, run.n_evaluations) == (7, ga.num_fitness_evaluations)
-    assert run.n_evaluations > 100
+    with evotrace.trace(store):
+        ga = make(gain, on_generation=lambda ga: ga.best_solution())
+        ga.run()
+        calls = ga.num_fitness_evaluations
+        ga.best_solution()
+    run = evotrace.open_run(store)
+    assert (run.n_generations, run.n_evaluations) == (7, calls)
+    assert 100 < calls < ga.num_fitness_evaluations
 
 
 def test_the_users_own_crossover_hides_the_parents(store):

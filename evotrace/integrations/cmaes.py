@@ -63,18 +63,18 @@ def _tell(session: Session, optimiser: Any, solutions: Any) -> Watch:
     if hasattr(optimiser, "safety_threshold"):
         for row, solution in zip(told, solutions, strict=True):
             row.constraints = np.subtract(solution[2], optimiser.safety_threshold)
-    yield
     strategy.asked.clear()
     strategy.run.extend(told)
+    yield
     strategy.run.population(told)
 
 
 def _tell_some(session: Session, optimiser: Any, observation: Any) -> Watch:
     """COMOCatCMAwM is told any number of points, and has no one population."""
-    yield
     strategy = _Strategy.of(session, optimiser)
     for solution, values in observation if isinstance(observation, list) else [observation]:
         strategy.run.add(Individual(strategy.genome(solution), list(values), *strategy.origin))
+    yield
 
 
 _CLASSES = ("SepCMA", "CMAwM", "XNES", "DXNESIC", "CatCMA", "CatCMAwM", "MAPCMA")

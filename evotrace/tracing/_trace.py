@@ -25,8 +25,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_STORE = "evotrace.zarr"
 _NOTHING_CAPTURED = (
-    "This trace captured nothing: no DEAP, pymoo, pycma, scipy differential_evolution or "
-    "bundled algorithm evaluated anything. In your own loop, add "
+    "This trace captured nothing: no library that evotrace knows evaluated anything. "
+    "In your own loop, add "
     "evotrace.log(population, fitness) once per generation. For any other optimiser, put "
     "@evotrace.objective on the objective function."
 )

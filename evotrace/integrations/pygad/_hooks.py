@@ -95,18 +95,21 @@ def _update_population(session: Session, ga: Any) -> Watch:
         followed.replaced(ga)
 
 
+def _searching(session: Session, ga: Any) -> Generations | None:
+    """After ``run``, ``best_solution`` scores the population again, which is no part of it."""
+    return Generations.find(session, ga) if vars(ga).get("_fitness_run_active") else None
+
+
 def _score_population(session: Session, ga: Any) -> Watch:
-    if followed := Generations.find(session, ga):
+    if followed := _searching(session, ga):
         followed.before_scoring(ga)
         followed.scored(ga, (yield))
-        if not ga._fitness_run_active:
-            followed.returned()
 
 
 def _evaluate(
     session: Session, ga: Any, population: Any, indices: list[int], adaptive: bool = False
 ) -> Watch:
-    if indices and (followed := Generations.find(session, ga)):
+    if indices and (followed := _searching(session, ga)):
         followed.expect(population, indices, adaptive)
     with inside(IN_OBJECTIVE):
         yield
