@@ -22,7 +22,9 @@ def novelty_threshold(novelty: ArrayLike, born: ArrayLike) -> float:
     weights = np.bincount(np.asarray(born))[generations] / np.bincount(generations)[generations]
     if np.ptp(weights) == 0:
         return float(np.median(values))
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    order = np.argsort(values)  # numpy 1 has no weighted quantile
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
 
 
 def exploration_rate(

@@ -112,7 +112,7 @@ def _levels_off(offsets: FloatArray, costs: FloatArray, pinned: BoolArray) -> bo
     if not np.isfinite(terms).all():
         return False
     terms /= np.maximum(np.abs(terms).max(axis=0), np.finfo(float).tiny)
-    parts = terms.mean(axis=0) * np.linalg.lstsq(terms, losses / scale)[0]
+    parts = terms.mean(axis=0) * np.linalg.lstsq(terms, losses / scale, rcond=None)[0]
     slopes, curvatures = parts[:-1].reshape(2, -1)[:, pinned].sum(axis=1)
     return bool(slopes < curvatures)
 

@@ -89,7 +89,7 @@ def _given_up(facts: Facts) -> _Ignored:
         leading, why = int(wins.argmax()), "The population got no better in it"
         is_ignored = (wins < IGNORED_WINS) & (wins[leading] >= LEADING_WINS)
     else:
-        weights = np.linalg.lstsq(merits, reward)[0]
+        weights = np.linalg.lstsq(merits, reward, rcond=None)[0]
         leading, why = int(weights.argmax()), "Being better in it did not help anyone to breed"
         is_ignored = np.abs(weights) < IGNORED_WEIGHT * weights[leading]
         is_ignored &= np.corrcoef(merits[:, leading], reward)[0, 1] >= LEADING_CORRELATION

@@ -118,7 +118,7 @@ def _plane_fit(steps: Steps) -> float:
     if directions.shape[1] > PLANE_MAX_VARIABLES or not 0 < np.abs(slopes).max() < np.inf:
         return 0.0
     slopes /= np.abs(slopes).max()
-    gradient, _, rank, _ = np.linalg.lstsq(directions, slopes)
+    gradient, _, rank, _ = np.linalg.lstsq(directions, slopes, rcond=None)
     spare = len(slopes) - rank
     residuals = slopes - directions @ gradient
     return float(1 - residuals @ residuals / spare / np.mean(slopes**2)) if spare >= 20 else 0.0
