@@ -46,6 +46,7 @@ STEPS = {
     "maps": lambda analysis, _: (analysis.map.to_dict(), analysis.late_map),
     "features": lambda analysis, _: analysis.features,
     "findings": lambda analysis, _: (analysis.findings, analysis.operators),
+    "solutions": lambda analysis, _: (analysis.sensitivity, analysis.distributions),
     "save": lambda analysis, folder: analysis.save(folder),
 }
 

@@ -1,4 +1,4 @@
-"""The report at 100,000 individuals: its size, and a slider step beside plotly's.
+"""The report at 100,000 individuals: its size, a brush step, and a slider step beside plotly's.
 
 Both pages show the same points, as a 2-D frame with all earlier generations in grey and as a
 3-D stack, in headless Chromium without a GPU. A step is timed until its pixels can be read.
@@ -40,6 +40,12 @@ OUR_STEP = """async (generation) => {
   for (const canvas of document.querySelectorAll("canvas")) {
     canvas.getContext("2d").getImageData(0, 0, 1, 1);
   }
+}"""
+# From each move of the pointer until the frame that answers it has been drawn.
+BRUSH_TIMER = """() => {
+  window.steps = [];
+  document.addEventListener("pointermove", ({ timeStamp }) =>
+    requestAnimationFrame(() => steps.push(performance.now() - timeStamp)));
 }"""
 PLOTLY_SCRIPT = """
 const [x, y, z, colour] = DATA.map((text) =>
@@ -90,6 +96,24 @@ def stepper(page, script):
     return step
 
 
+def brush_step(page):
+    """Median milliseconds to answer a drag along an axis, with everyone listed."""
+    page.select_option("#set", "all")
+    handle = page.locator(".handle").nth(1)
+    handle.evaluate("node => node.scrollIntoView({block: 'center'})")
+    page.wait_for_selector("#viewer[aria-busy=false]")
+    box = handle.bounding_box()
+    page.mouse.move(box["x"] + 13, box["y"] + 2)
+    page.mouse.down()
+    page.evaluate(BRUSH_TIMER)
+    page.mouse.move(box["x"] + 13, box["y"] + box["height"] - 2, steps=30)
+    page.mouse.up()
+    page.wait_for_selector("#viewer[aria-busy=false]")
+    listed = page.inner_text("#listed")
+    page.click("#unbrush")
+    return np.median(page.evaluate("steps")), listed
+
+
 def main(folder):
     with evotrace.trace(folder / "run.zarr", live=False):
         problem = continuous_optima(20, 3)
@@ -111,7 +135,10 @@ def main(folder):
         page.wait_for_selector("#viewer[aria-busy=false]")
         if page.locator("#thinned").count():
             raise SystemExit("The report was thinned, so the pages do not show the same points.")
+        milliseconds, listed = brush_step(page)
+        report(f"brush step ({listed.split(';')[0]})", milliseconds, "ms", at_most=100)
         page.select_option("#history", "all-grey")
+        page.locator("#stack").evaluate("node => node.scrollIntoView({block: 'center'})")
         peer.goto(theirs.as_uri(), timeout=120_000)
         steps = {"ours": stepper(page, OUR_STEP), "plotly": stepper(peer, "(g) => step(g)")}
         seconds = side_by_side(steps, repeats=3)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evotrace import metrics
+from evotrace._markup import Rows
 from evotrace.analysis import _summary
-from evotrace.analysis._measures import Measures
+from evotrace.analysis.solutions import Descent, SolutionMeasures, descent_of
 from evotrace.embedding import METHODS
 from evotrace.errors import InputError
 from evotrace.model import FloatArray, Run
@@ -67,7 +68,7 @@ def analyze(
     return Analysis(run, method, int(seed), distance, threshold, generations, exact)
 
 
-class Analysis(Measures):
+class Analysis(SolutionMeasures):
     """What a run did. Made by ``analyze``; each attribute is computed on first use and kept.
 
     Attributes:
@@ -94,7 +95,9 @@ class Analysis(Measures):
         return f"<Analysis of {repr(self.run)[1:-1]}>"
 
     def _repr_html_(self) -> str:
-        return _summary.as_html(self)
+        from evotrace import report
+
+        return report.notebook_view(self)
 
     @property
     def map(self) -> "Map":
@@ -146,7 +149,15 @@ class Analysis(Measures):
     @cached_property
     def findings(self) -> "list[Finding]":
         """What went wrong or is worth knowing, each with evidence and advice."""
-        return self.diagnosis.findings
+        return Rows(
+            self.diagnosis.findings,
+            lambda f: {
+                "finding": f.title,
+                "from": f.generation,
+                "what": f.message,
+                "try": f.advice,
+            },
+        )
 
     @cached_property
     def verdict(self) -> str:
@@ -166,6 +177,12 @@ class Analysis(Measures):
         from evotrace.analysis._ancestry import ancestry
 
         return ancestry(self)
+
+    @cached_property
+    def descent(self) -> Descent:
+        """How the winner came to be: each step's operator, gain and change of the genome."""
+        columns = {name: self.variables[name] for name in self.sensitivity.ranked}
+        return descent_of(self.run, columns, self.ancestry.line)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the per-individual arrays, as strict JSON values (None for NaN)."""

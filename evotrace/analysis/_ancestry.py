@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evotrace._markup import notebook_table
 from evotrace.metrics import lineage
 from evotrace.model import IntArray, Parentage, Run, owners
 
@@ -43,6 +44,10 @@ class Ancestry:
     def surviving_founders(self) -> int | None:
         """How many founders are in the last population, or have a descendant there."""
         return int(self.founders_over_time[-1]) if len(self.founders_over_time) else None
+
+    def _repr_html_(self) -> str:
+        counts = {k: v for k, v in self.to_dict().items() if isinstance(v, int)}
+        return notebook_table(counts, [counts.values()], self.reason or "")
 
     def to_dict(self) -> dict[str, Any]:
         """The counts, as strict JSON."""

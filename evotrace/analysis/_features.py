@@ -35,7 +35,7 @@ def run_features(analysis: "Analysis") -> Features:
         "Features from a trace describe the algorithm and the problem together. "
         "The first quarter of the evaluations is left out."
     )
-    if run.objectives.count > 1:
+    if run.objectives.is_pareto:
         notes.append("Fitness here is the mean of the objectives, each scaled by the run's front.")
     elif run.objectives.maximize[0]:
         notes.append("The run maximises, so the features are those of the negated fitness.")

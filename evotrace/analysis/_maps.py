@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evotrace import embedding, metrics
+from evotrace._markup import notebook_table
 from evotrace.analysis._summary import strict_json
 from evotrace.model import FloatArray, IntArray, Run, owners
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _DOT = 0.05
 _FEWEST_LATE_GENERATIONS = 3
 _FEWEST_LATE_GENOMES = 10
+_DISTORTIONS = ("stress", "trustworthiness", "movement_correlation", "rate_rmse")
 
 
 class Map:
@@ -53,6 +55,10 @@ class Map:
     def __repr__(self) -> str:
         span = self.generations
         return f"<Map by {self.method} of generations {span[0]:,} to {span[-1]:,}>"
+
+    def _repr_html_(self) -> str:
+        rows = [(name, getattr(self, name), self.notes.get(name)) for name in _DISTORTIONS]
+        return notebook_table(["measure", "value", "note"], rows, repr(self)[1:-1])
 
     @cached_property
     def stress(self) -> float:
@@ -136,11 +142,10 @@ class Map:
 
     def to_dict(self) -> dict[str, Any]:
         """The map's distortion. ``generations`` is its first and last; None stands for NaN."""
-        names = ("stress", "trustworthiness", "movement_correlation", "rate_rmse", "notes")
         return {
             "method": self.method,
             "generations": [self.generations[0], self.generations[-1]],
-            **{name: strict_json(getattr(self, name)) for name in names},
+            **{name: strict_json(getattr(self, name)) for name in (*_DISTORTIONS, "notes")},
         }
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evotrace._markup import notebook_table
 from evotrace.analysis._summary import strict_json
 from evotrace.metrics.operators import beats_parents, comparable, copies_a_parent
 from evotrace.model import FloatArray, IntArray, Mark, Run
@@ -85,6 +86,11 @@ class Accounts:
     periods: IntArray = field(repr=False)
     reason: str | None = None
     caveat: str = CAVEAT
+
+    def _repr_html_(self) -> str:
+        rows = [(r.name, r.uses, *r.shares.values(), r.added, r.ancestry) for r in self.rows]
+        head = ["operator", "uses", *MEANINGS, "added", "ancestry"]
+        return notebook_table(head, rows, self.reason or self.caveat)
 
     def __getitem__(self, name: str) -> Operator:
         return {row.name: row for row in self.chains + self.rows}[name]

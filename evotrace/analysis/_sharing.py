@@ -34,7 +34,7 @@ def without_folders(message: str, path: str) -> str:
 
 def shared_provenance(provenance: dict[str, Any]) -> dict[str, Any]:
     """The source, versions and times. Of an error only the type, as its text may quote anything."""
-    error = re.match(r"[\w.]+(?=:|$)", provenance.get("error") or "")
+    error = re.match(r"[\w.]+(?=:|$| at )", provenance.get("error") or "")
     return {
         **{name: provenance.get(name) for name in ("source", "versions", "started", "ended")},
         "resumed": [entry.get("time") for entry in provenance.get("resumed", ())],

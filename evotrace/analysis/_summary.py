@@ -1,6 +1,5 @@
-"""An analysis as strict JSON, and as a summary for a notebook."""
+"""An analysis as strict JSON."""
 
-import html
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -8,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import evotrace
-from evotrace._text import NO_MATHS, counted, number
+from evotrace._text import counted
 from evotrace.analysis._sharing import shared_provenance, store_name
-from evotrace.analysis._spacing import evenly
-from evotrace.model import Run
+from evotrace.analysis.solutions import answers, value_text
+from evotrace.model import Run, Tree
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis
@@ -28,7 +27,7 @@ _SERIES = (
     "diversity",
     "intrinsic_dimension",
 )
-_SPARK_WIDTH, _SPARK_HEIGHT = 160, 22
+_MOST_GENES = 10_000
 
 
 def strict_json(value: Any) -> Any:
@@ -49,7 +48,7 @@ def strict_json(value: Any) -> Any:
 
 
 def cautions(run: Run) -> list[str]:
-    """What a reader must know of a record that is not that of a finished run with generations."""
+    """What a reader must know of a record that is unfinished, has no generations, or is unsure."""
     lines = []
     if run.status == "running":
         lines.append("This run has not ended: it is still being written, or it was killed.")
@@ -59,19 +58,20 @@ def cautions(run: Run) -> list[str]:
     if not run.n_recorded_generations:
         lines.append(
             "The run recorded no generations, so each one here is a batch of "
-            f"{counted(int(run.born_end[0]), 'evaluation')}."
+            f"{counted(int(run.born_end[0]), 'individual')}."
         )
     elif run.status != "finished" and run.n_generations > run.n_recorded_generations:
         lines.append("The last generation is unfinished: its births join the population before it.")
-    return lines
+    return lines + [caveat.message for caveat in run.caveats]
 
 
 def as_dict(analysis: "Analysis") -> dict[str, Any]:
     """The contents of analysis.json."""
     run, features, late_map = analysis.run, analysis.features, analysis.late_map
-    best, has_front = run.best(), run.objectives.count > 1
+    has_front = run.objectives.is_pareto
     series = {name: getattr(analysis, name) for name in _SERIES}
     series["hypervolume"] = analysis.hypervolume if has_front else None
+    series["feasible_share"] = analysis.feasible_share if run.constraints.shape[1] else None
     summary = {
         "evotrace": evotrace.__version__,
         "run": {
@@ -85,6 +85,9 @@ def as_dict(analysis: "Analysis") -> dict[str, Any]:
             "generations": run.n_generations,
             "kind": run.space.kind,
             "variables": run.space.n_variables,
+            "objectives": run.objectives.names,
+            "constraints": run.objectives.constraint_names,
+            "lexicographic": run.objectives.lexicographic,
             "maximize": run.objectives.maximize,
             "provenance": shared_provenance(run.provenance),
         },
@@ -95,13 +98,20 @@ def as_dict(analysis: "Analysis") -> dict[str, Any]:
         "novelty_is_exact": analysis.novelty_sample is None,
         "verdict": analysis.verdict,
         "cautions": cautions(run),
+        "caveats": [caveat._asdict() for caveat in run.caveats],
         "findings": [finding.to_dict() for finding in analysis.findings],
-        "best": {
-            "id": best,
-            "generation": run.born[best],
-            "fitness": run.fitness[best],
-            "feasible": run.violation[best] == 0,
+        "best": _best(analysis),
+        "solutions": analysis.solution_ids,
+        "answers": answers(analysis),
+        "importance": analysis.sensitivity.to_dict(),
+        "families": [vars(family) for family in analysis.families],
+        "limits": [vars(limit) for limit in analysis.limits],
+        "fixed": {
+            name: {"from": found.fixed_from, "at": found.fixed_value}
+            for name, found in analysis.distributions.items()
+            if found.fixed_from is not None
         },
+        "descent": analysis.descent.to_dict(),
         "front": analysis.front if has_front else None,
         "hypervolume_reference": analysis.hypervolume_reference if has_front else None,
         **{name: values for name, values in series.items() if values is not None},
@@ -118,53 +128,18 @@ def as_dict(analysis: "Analysis") -> dict[str, Any]:
     return plain
 
 
-def as_html(analysis: "Analysis") -> str:
-    """The verdict, the findings and each measure's course. It does not pay for the map."""
-    run, escape = analysis.run, html.escape
-    has_front = run.objectives.count > 1
-    curves = {
-        "best score" if has_front else "best fitness": analysis.best_fitness,
-        "hypervolume": analysis.hypervolume,
-        "exploration index": analysis.exploration_index,
-        "exploration rate": analysis.exploration_rate,
-        "diversity": analysis.diversity,
-        "intrinsic dimension": analysis.intrinsic_dimension,
+def _best(analysis: "Analysis") -> dict[str, Any]:
+    run, best, noise = analysis.run, analysis.run.best(), analysis.noise
+    is_huge = run.genomes.is_matrix and (run.space.n_variables or 0) > _MOST_GENES
+    genome = None if is_huge else run.genomes[best]
+    return {
+        "id": best,
+        "generation": run.born[best],
+        "evaluations": run.spent[best],
+        "fitness": run.fitness[best],
+        "constraints": run.constraints[best],
+        "feasible": run.violation[best] == 0,
+        "variables": {name: column.values[best] for name, column in analysis.variables.items()},
+        "genome": value_text(genome) if isinstance(genome, Tree | set) else genome,
+        "noise": noise and noise.note,
     }
-    rows = []
-    for name, values in curves.items():
-        if len(known := values[np.isfinite(values)]):
-            cells = "</td><td>".join([number(known[0]), _sparkline(values), number(known[-1])])
-            rows.append(f"<tr><th>{name}</th><td>{cells}</td></tr>")
-    findings = "".join(
-        f"<li><b>{finding.code.replace('_', ' ')}</b>: {escape(finding.message)} "
-        f"<i>{escape(finding.advice)}</i></li>"
-        for finding in analysis.findings
-    )
-    notes = "".join(
-        f"<li>{name.replace('_', ' ')}: {escape(text)}</li>"
-        for name, text in analysis.notes.items()
-    )
-    return (
-        f'<div class="{NO_MATHS}">'
-        f"<p><b>Run {run.number} of {escape(store_name(run.path))}</b>: "
-        f"{run.n_evaluations:,} evaluations of {run.space.kind} genomes, "
-        f"{escape(analysis.points.name)} distance</p>"
-        f"<p>{escape(' '.join([analysis.verdict, *cautions(run)]))}</p><ul>{findings}</ul>"
-        f"<table><tr><th></th><th>first</th><th>generations 0 to {run.n_generations - 1:,}</th>"
-        f"<th>last</th></tr>{''.join(rows)}</table>"
-        f"<details><summary>Notes</summary><ul>{notes}</ul></details>"
-        "<p><code>analysis.save(directory)</code> writes the full report.</p></div>"
-    )
-
-
-def _sparkline(values: np.ndarray[Any, Any]) -> str:
-    shown = evenly(np.flatnonzero(np.isfinite(values)), _SPARK_WIDTH)
-    halves = values[shown] / 2  # The range of huge values would overflow.
-    heights = (halves - halves.min()) / np.ptp(halves) if np.ptp(halves) else halves * 0 + 0.5
-    x = shown / max(len(values) - 1, 1) * _SPARK_WIDTH
-    y = 1 + (1 - heights) * (_SPARK_HEIGHT - 2)
-    points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
-    return (
-        f'<svg width="{_SPARK_WIDTH}" height="{_SPARK_HEIGHT}">'
-        f'<polyline points="{points}" fill="none" stroke="currentColor"/></svg>'
-    )

@@ -52,12 +52,14 @@ def pairs(facts: Mapping[str, Any]) -> Table:
 def print_analysis(analysis: "Analysis") -> None:
     """The verdict and findings first, then the numbers behind them."""
     from evotrace.analysis._summary import cautions
+    from evotrace.cli._solutions import print_solutions
 
     console, run = stdout(), analysis.run
     console.print(f"Run {run.number} of {visible(run.path)}", style="dim", soft_wrap=True)
     console.print(visible(analysis.verdict), style="bold")
     for caution in cautions(run):
-        console.print(caution, style="yellow")
+        console.print(visible(caution), style="yellow")
+    print_solutions(console, analysis)
     for finding in analysis.findings:
         mark, style = ("!", "bold yellow") if finding.is_alarm else ("•", "bold cyan")
         since = f"  {finding.code}, from generation {finding.generation:,}"
@@ -65,7 +67,7 @@ def print_analysis(analysis: "Analysis") -> None:
         for text in (Text(visible(finding.message)), Text(visible(finding.advice), "green")):
             console.print(Padding(text, (0, 0, 0, 2), expand=False))
     console.print()
-    console.print(pairs(run.summary() | _measures(analysis)))
+    console.print(pairs(run.summary() | {"caveats": ""} | _measures(analysis)))
     if rows := analysis.operators.rows[:_MAX_OPERATORS]:
         shares = ("unchanged", "repeats", "improved", "survived")
         accounts = table(

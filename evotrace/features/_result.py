@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from evotrace._markup import notebook_table
+
 Value = float | str
 """A feature, or the reason why it has no value."""
 
@@ -24,6 +26,10 @@ class Features(dict[str, float]):
         super().__init__(*args, **kwargs)
         self.reasons: dict[str, str] = {}
         self.notes: list[str] = []
+
+    def _repr_html_(self) -> str:
+        rows = [(name, value, self.reasons.get(name)) for name, value in self.items()]
+        return notebook_table(["feature", "value", "undefined because"], rows, " ".join(self.notes))
 
     def add(self, values: Mapping[str, Value]) -> None:
         """Store values; a string stands for NaN with that reason."""

@@ -2,7 +2,7 @@
 
 from evotrace.model import tokens
 from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode
-from evotrace.model._columns import Column, variable_columns
+from evotrace.model._columns import Column, NamedColumns, variable_columns
 from evotrace.model._fields import field_places
 from evotrace.model._genomes import Genomes
 from evotrace.model._json import as_json
@@ -34,8 +34,8 @@ from evotrace.model.tokens import Symbol, Tokens
 __all__ = [
     "EXACT_IN_FLOAT", "NOT_EVALUATED",
     "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode", "Column",
-    "FloatArray", "Genomes", "IntArray", "Mark", "Objectives", "Observation", "ObservationCode",
-    "Parentage",
+    "FloatArray", "Genomes", "IntArray", "Mark", "NamedColumns", "Objectives", "Observation",
+    "ObservationCode", "Parentage",
     "Problem", "Run", "Source", "Space", "Symbol", "Tokens", "Tree", "Variable", "as_bounds",
     "as_json", "dense_rank", "field_places", "first_equal", "first_equal_row", "owners",
     "row_hashes", "scalar_score", "segment_name", "segment_names", "span", "tokens",

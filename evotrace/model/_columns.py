@@ -1,5 +1,6 @@
 """A run's variables as named columns, whatever form its genomes have."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from evotrace.model._run import Run
 
 _UNDECLARED = Variable()
+_SAMPLE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,23 @@ class Column:
         values: ``(n,)`` as recorded. An individual without the variable has NaN, or None in a
             column of objects. The array may be shared with the run, so do not change it.
         scale: Its bounds, whether it is logarithmic, and its choices, where they are known.
+        space_kind: The kind of the run's genomes, which may tell its own without a search.
     """
 
     name: str
     values: Array
     scale: Variable = _UNDECLARED
+    space_kind: str = "mixed"
 
     @cached_property
     def kind(self) -> Literal["real", "integer", "bit", "categorical"]:
         """What the values are. Floats that are all whole count as integers."""
         if self.categories is not None:
             return "categorical"
+        if self.space_kind == "bit":
+            return "bit"
+        if self.space_kind in ("integer", "permutation"):
+            return "bit" if (self.scale.lower, self.scale.upper) == (0, 1) else "integer"
         for rows in slice(64), slice(None):
             numbers = self.numbers(rows)
             numbers = numbers[~np.isnan(numbers)]
@@ -54,6 +62,30 @@ class Column:
     def numbers(self, ids: IntArray | slice = slice(None)) -> FloatArray:
         """The values as floats, or their places in ``categories``. NaN where there is none."""
         return (self._coded[1] if self._coded else self.values)[ids].astype(np.float64)
+
+    @property
+    def is_log(self) -> bool:
+        """Whether equal ratios of it are equal steps."""
+        return self.scale.log and self.categories is None
+
+    def positions(self, ids: IntArray | slice = slice(None)) -> FloatArray:
+        """``numbers`` on its own scale: their logarithm if it is one. NaN where not finite."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            numbers = np.log10(self.numbers(ids)) if self.is_log else self.numbers(ids)
+        return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """Its bounds as ``positions``. For one that it lacks, the farthest value of a sample."""
+        if self.categories is not None:
+            return 0, max(len(self.categories) - 1, 0)
+        rows = slice(_SAMPLE), slice(None, None, 1 + len(self.values) // _SAMPLE)
+        seen = np.concatenate([self.positions(part) for part in rows])
+        seen = np.zeros(1) if np.isnan(seen).all() else seen
+        bounds = np.array([self.scale.lower, self.scale.upper], float)
+        known = replace(self, values=bounds).positions()
+        low, high = np.where(np.isnan(known), [np.nanmin(seen), np.nanmax(seen)], known).tolist()
+        return low, max(low, high)
 
     @cached_property
     def _coded(self) -> tuple[list[Any], FloatArray] | None:
@@ -78,36 +110,55 @@ class Column:
         return [found[k] for k in kept], places[codes]
 
 
-def variable_columns(run: "Run") -> dict[str, Column]:
+def variable_columns(run: "Run", most: int | None = None) -> dict[str, Column]:
     """The run's variables by name, the declared ones first and in their order.
 
     Vectors and flat lists have a variable for each gene, called ``x0``, ``x1``... unless they
     were named. A dict has one for each key that any individual has, and what is nested in it is
     called ``optimiser.rate`` or ``layers[0]``. Trees, sets, text and lists of varying length have
-    no variables, and give an empty dict.
+    no variables, and give an empty dict. With ``most``, only the first so many are given.
     """
     space = run.space
     if not len(run) or not (run.genomes.is_matrix or space.kind == "mixed"):
         return {}
     if run.genomes.is_matrix:
-        named = {f"x{k}": genes for k, genes in enumerate(run.genomes.matrix().T)}
-        is_positional = True
+        genes = run.genomes.matrix().T
+        named = {f"x{k}": values for k, values in enumerate(genes[:most])}
+        size, is_positional = len(genes), True
     else:
         named = fields_of(run.genomes.tokens())
-        is_positional = run.genomes.tokens().codes[0] != DICT
-    if is_positional and len(space.variables) == len(named):
-        named = dict(zip(space.variables, named.values(), strict=True))
+        size, is_positional = len(named), run.genomes.tokens().codes[0] != DICT
+    if is_positional and len(space.variables) == size:
+        named = dict(zip(space.variables, named.values(), strict=False))
     bounds = run.problem.bounds if is_positional else None
-    if bounds is not None and len(bounds[0]) not in (1, len(named)):
+    if bounds is not None and len(bounds[0]) not in (1, size):
         bounds = None
     columns = {}
     declared = [name for name in space.variables if name in named]
-    for gene, name in enumerate(dict.fromkeys([*declared, *named])):
+    for gene, name in enumerate(list(dict.fromkeys([*declared, *named]))[:most]):
         scale = space.variables.get(name, _UNDECLARED)
         if bounds is not None:
             scale = _within(scale, *(float(side[gene % len(side)]) for side in bounds))
-        columns[name] = Column(name, _chosen(named[name], scale.choices), scale)
+        columns[name] = Column(name, _chosen(named[name], scale.choices), scale, space.kind)
     return columns
+
+
+class NamedColumns(dict[str, Any]):
+    """A table's columns. One whose name is taken or reserved gets a prefix, so none is lost."""
+
+    def __init__(self, *reserved: str) -> None:
+        super().__init__()
+        self._reserved = {"id", *reserved}
+
+    def free(self, prefix: str, name: str) -> str:
+        """The name, with the prefix as often as it takes to be unused."""
+        while name in self or name in self._reserved:
+            name = f"{prefix}_{name}"
+        return name
+
+    def add(self, prefix: str, columns: Iterable[tuple[str, Array]]) -> None:
+        for name, values in columns:
+            self[self.free(prefix, name)] = values if values.ndim == 1 else list(values)
 
 
 def _fits_a_float(value: Any) -> bool:

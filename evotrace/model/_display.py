@@ -1,6 +1,5 @@
 """A run as a table of facts, as HTML, and as a data frame."""
 
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +7,8 @@ import numpy as np
 
 from evotrace._markup import tag
 from evotrace._text import NO_MATHS
-from evotrace.model._columns import variable_columns
-from evotrace.model._schema import Array, Parentage
+from evotrace.model._columns import NamedColumns, variable_columns
+from evotrace.model._schema import Parentage
 
 if TYPE_CHECKING:
     import pandas
@@ -31,7 +30,11 @@ def facts(run: "Run") -> dict[str, str]:
         plural = "" if size == 1 else "s"
         lines["genomes"] = run.space.kind + (f", {size:,} variable{plural}" if size else "")
         senses = ", ".join("max" if up else "min" for up in run.objectives.maximize)
-        values = ", ".join(f"{value:.6g}" for value in run.fitness[run.best()])
+        senses += "; in order of priority" * run.objectives.lexicographic
+        senses += "; the luckiest sample" * run.objectives.noisy
+        labels = [f"{name} " * bool(run.problem.objectives) for name in run.objectives.names]
+        best = zip(labels, run.fitness[run.best()], strict=True)
+        values = ", ".join(f"{label}{value:.6g}" for label, value in best)
         lines["best"] = f"{values} ({senses})"
         counts = np.bincount(run.parentage, minlength=len(Parentage))
         lines["parentage"] = ", ".join(
@@ -64,20 +67,16 @@ def data_frame(run: "Run", with_genomes: bool) -> "pandas.DataFrame":
         lineage["adopted"] = run.adopted
     if with_genomes and not run.genomes.is_matrix:
         lineage["genome"] = np.asarray(run.genomes)
-    columns: dict[str, Any] = {"generation": run.born}
-
-    def add(prefix: str, named: Iterable[tuple[str, Array]]) -> None:
-        for name, values in named:
-            while name in columns or name in lineage or name == "id":
-                name = f"{prefix}_{name}"
-            columns[name] = values if values.ndim == 1 else list(values)
-
-    add("objective", zip(run.objectives.names, run.fitness.T, strict=True))
-    add("constraint", zip(run.objectives.constraint_names, run.constraints.T, strict=True))
+    columns = NamedColumns(*lineage)
+    columns["generation"] = run.born
+    columns.add("objective", zip(run.objectives.names, run.fitness.T, strict=True))
+    columns.add("constraint", zip(run.objectives.constraint_names, run.constraints.T, strict=True))
     columns |= lineage
     if with_genomes:
-        add("variable", ((name, each.values) for name, each in variable_columns(run).items()))
-    add("extra", run.extras.items())
+        columns.add(
+            "variable", ((name, each.values) for name, each in variable_columns(run).items())
+        )
+    columns.add("extra", run.extras.items())
     if not np.isnan(run.seconds).all():
-        add("evaluation", [("seconds", run.seconds)])
+        columns.add("evaluation", [("seconds", run.seconds)])
     return pandas.DataFrame(columns).rename_axis("id")

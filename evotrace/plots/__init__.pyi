@@ -13,10 +13,16 @@ from ._gif import save_gif as save_gif
 from ._measures import plot_diversity as plot_diversity
 from ._measures import plot_exploration as plot_exploration
 from ._measures import plot_exploration_index as plot_exploration_index
+from ._measures import plot_extra as plot_extra
+from ._measures import plot_feasibility as plot_feasibility
 from ._measures import plot_fitness as plot_fitness
 from ._measures import plot_founders as plot_founders
 from ._measures import plot_hypervolume as plot_hypervolume
 from ._measures import plot_movement as plot_movement
 from ._measures import plot_operators as plot_operators
+from ._measures import plot_variable as plot_variable
+from ._solutions import plot_descent as plot_descent
+from ._solutions import plot_importance as plot_importance
+from ._solutions import plot_solutions as plot_solutions
 from ._stack import plot_stack as plot_stack
 from ._stack import plot_stacks as plot_stacks

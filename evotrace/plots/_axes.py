@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from evotrace._text import number, shorten, visible
 from evotrace.errors import InputError
-from evotrace.views import GREY, GRID, INK, MUTED, Chart, power_label
+from evotrace.views import GREY, GRID, HEAT, INK, MUTED, Chart, power_label
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0), **options: Any) -> Axes:
@@ -142,13 +143,22 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
         if line.band is not None:
             step: Literal["post"] | None = "post" if line.step else None
             ax.fill_between(x, *line.band, color=line.colour, alpha=0.18, linewidth=0, step=step)
+    if chart.heat is not None and chart.y_range is not None:
+        rows, columns = chart.heat.values.shape
+        x = np.linspace(-0.5, chart.heat.n_generations - 0.5, columns + 1)
+        y = (np.geomspace if chart.log_y else np.linspace)(*chart.y_range, rows + 1)
+        shades = LinearSegmentedColormap.from_list("heat", ["white", HEAT])
+        ax.pcolormesh(x, y, chart.heat.values, cmap=shades, vmin=0, vmax=1, rasterized=True)
+    if chart.y_names:
+        places = range(0, len(chart.y_names), 1 + len(chart.y_names) // 16)
+        ax.set_yticks(places, [visible(chart.y_names[k]) for k in places], parse_math=False)
     if chart.log_x:
         log_axis(ax, "x")
     elif chart.x_label == "generation":
         whole_ticks(ax.xaxis)
     if chart.log_y:
         log_axis(ax, "y")
-    if chart.y_range is not None:
+    if chart.y_range is not None and chart.heat is None:
         low, high = chart.y_range
         ax.set_ylim(low - 0.03 * (high - low), high + 0.03 * (high - low))
     if len(handles) > 1:

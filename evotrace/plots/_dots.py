@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from evotrace.errors import InputError
 from evotrace.model import FloatArray, Run
 from evotrace.plots._axes import legend
-from evotrace.views import BEST, INK, MUTED, STEPS, Colouring
+from evotrace.views import BEST, INK, MUTED, RAMP, Colouring
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis, Map
@@ -76,11 +76,11 @@ def add_key(ax: Axes, colouring: Colouring, left: float = 1.03) -> None:
     """Put a colour bar beside the axes, and named colours in a legend."""
     assert ax.figure is not None
     if colouring.ticks:
-        colours = ScalarMappable(Normalize(0, 1), ListedColormap(colouring.palette[:STEPS] / 255))
+        colours = ScalarMappable(Normalize(0, 1), ListedColormap(colouring.palette[RAMP] / 255))
         positions, labels = zip(*colouring.ticks, strict=True)
         bar = ax.figure.colorbar(colours, cax=ax.inset_axes((left, 0.15, 0.03, 0.7)))
         bar.set_ticks(positions, labels=labels)
-        bar.set_label(colouring.label, color=INK)
+        bar.set_label(colouring.label, color=INK, parse_math=False)
         bar.ax.tick_params(length=2, color=MUTED, labelcolor=MUTED, labelsize="small")
         bar.ax.spines[:].set_visible(False)
     if colouring.keys:

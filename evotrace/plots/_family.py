@@ -53,7 +53,7 @@ def plot_family_tree(
         if not len(newest):
             break
 
-    values = run.fitness[:, 0] if run.objectives.count == 1 else run.score
+    values = run.score if run.objectives.is_pareto else run.fitness[:, 0]
     [values], label = drawable([values], fitness_label(run))
     style(ax, f"Ancestry of the winner, individual {ancestry.winner}", "generation", label)
     whole_ticks(ax.xaxis)

@@ -52,8 +52,8 @@ def plot_frame(
             ``all-grey`` or ``all-transparent``.
         ancestry: Join the individuals born in this generation to their parents.
         best: Mark the best individual and its trajectory.
-        color: ``fitness``, ``operator``, ``novelty``, ``generation``, ``violation``, or
-            ``objective 1`` and so on.
+        color: ``fitness``, ``operator``, ``novelty``, ``generation``, ``violation``,
+            ``family``, ``seconds``, or the name of an objective, an extra or a variable.
         key: Add a colour bar or a legend.
         method: Another map than the analysis's own, such as ``pca``.
         generations: Map this range alone, such as ``analysis.late_map.generations``.

@@ -11,7 +11,7 @@ from evotrace.analysis import evenly
 from evotrace.errors import InputError
 from evotrace.plots._axes import axes_or_new, explain, legend, style
 from evotrace.plots._dots import MOST_SHOWN, dot_style, generation_in
-from evotrace.views import CATEGORIES, GREY, drawable
+from evotrace.views import CATEGORIES, GREY, drawable, objective_label
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
@@ -34,16 +34,17 @@ def plot_front(
     """
     run = analysis.run
     count = run.objectives.count
-    if count == 1:
-        return explain(axes_or_new(ax), "A Pareto front needs several objectives.")
+    if not run.objectives.is_pareto:
+        return explain(
+            axes_or_new(ax), "A Pareto front needs several objectives of equal standing."
+        )
     if len(objectives) != 2 or not all(k in range(count) for k in objectives):
         raise InputError(f"objectives must be two numbers from 0 to {count - 1}; got {objectives}.")
     generation = generation_in(range(run.n_generations), generation)
     front = evenly(analysis.front, MOST_SHOWN)
     ids = np.append(front, evenly(run.population(generation), MOST_SHOWN))
-    senses = ["max" if is_maximised else "min" for is_maximised in run.objectives.maximize]
     ([x], x_label), ([y], y_label) = (
-        drawable([run.fitness[ids, k]], f"objective {k + 1} ({senses[k]})") for k in objectives
+        drawable([run.fitness[ids, k]], objective_label(run, k)) for k in objectives
     )
     ax = axes_or_new(ax)
     style(ax, "Pareto front", x_label, y_label)

@@ -15,9 +15,13 @@ if TYPE_CHECKING:
     from evotrace.analysis import Analysis
 
 
-def plot_fitness(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
-    """Draw the best and the median fitness of each generation."""
-    return draw_chart(views.fitness_chart(analysis), ax)
+def plot_fitness(analysis: Analysis, *, log: bool = True, ax: Axes | None = None) -> Axes:
+    """Draw the best and the median fitness of each generation.
+
+    Unless ``log`` is false, the axis is logarithmic where that shows more of the progress: of the
+    fitness, or of its distance from the optimum or the best found.
+    """
+    return draw_chart(views.fitness_chart(analysis, log), ax)
 
 
 def plot_exploration(
@@ -78,3 +82,25 @@ def plot_operators(analysis: Analysis, share: str = "improved", *, ax: Axes | No
 def plot_founders(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
     """Draw how many founders still have descendants."""
     return draw_chart(views.founders_chart(analysis), ax)
+
+
+def plot_variable(
+    analysis: Analysis, variable: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw one variable's distribution over the generations, or by default all of them in rows."""
+    if variable is None:
+        return draw_chart(views.overview_chart(analysis), ax)
+    return draw_chart(views.variable_chart(analysis, variable), ax)
+
+
+def plot_feasibility(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of each population that meets every constraint."""
+    return draw_chart(views.feasibility_chart(analysis), ax)
+
+
+def plot_extra(analysis: Analysis, name: str = "seconds", *, ax: Axes | None = None) -> Axes:
+    """Draw one of the run's extras over the generations, or by default the evaluation time."""
+    columns = {column.name: column for column in views.extra_columns(analysis.run)}
+    if name not in columns:
+        raise InputError(f"The run recorded no {name!r}. It has {list(columns)}.")
+    return draw_chart(views.extra_chart(analysis, columns[name]), ax)

@@ -1,8 +1,9 @@
 """The page shell and its building blocks."""
 
+import base64
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -10,9 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evotrace import __version__
-from evotrace._markup import Html, tag
-from evotrace._text import visible
-from evotrace.views import Chart, Line
+from evotrace._markup import Html, join, tag
+from evotrace._text import percent, visible
+from evotrace.model import Array, IntArray
+from evotrace.views import HEAT, Chart, Heat, Line, Readout, on_dark
+
+#: Makes a chart's panel.
+Draw = Callable[[Chart], Html]
 
 # The browser itself refuses any request, so a page cannot leak what it holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -32,7 +37,7 @@ def embed(data: object, **attributes: object) -> Html:
 def page(title: str, *body: object, styles: Sequence[str] = (), scripts: Sequence[str] = ()) -> str:
     """A whole document, with ``page.css``, ``charts.js`` and the named assets inlined."""
     css = "\n".join(asset(name) for name in ("page.css", *styles))
-    code = "\n".join(asset(name) for name in ("axes.js", "charts.js", *scripts))
+    code = "\n".join(asset(name) for name in ("axes.js", "theme.js", "charts.js", *scripts))
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -112,41 +117,84 @@ def table(head: Sequence[object], rows: Iterable[Sequence[object]], align: str =
 
     top = tag("thead", row("th", head)) if head else None
     body = tag("tbody", *(row("td", values) for values in rows))
-    return tag("div", tag("table", top, body), class_="scroll")
+    return tag("div", tag("table", top, body), class_="scroll", tabindex=0)
+
+
+def share_bar(share: float, text: str | None = None) -> Html:
+    """A share as a percentage, or as this text, and a small bar."""
+    if math.isnan(share):
+        return join(percent(share))
+    bar = tag("span", tag("i", style=f"width:{share:.0%}"), class_="bar")
+    return join(text or percent(share), bar)
 
 
 def swatch(colour: str) -> Html:
     """A dot of colour to put before a name."""
-    return tag("i", class_="swatch", style=f"background:{colour}")
+    return tag("i", class_="swatch", style=f"background:{_css(colour)}")
 
 
-def chart(data: Chart) -> Html:
-    """A panel in which ``charts.js`` draws the chart."""
+def chart(data: Chart, quoted: IntArray | None = None) -> Html:
+    """A panel in which ``charts.js`` draws the chart.
+
+    Of a long run's values, it quotes those that are drawn and those at the ``quoted`` generations.
+    """
     spec = {
-        "title": data.title,
-        "xLabel": data.x_label,
-        "yLabel": data.y_label,
+        "title": visible(data.title),
+        "xLabel": visible(data.x_label),
+        "yLabel": visible(data.y_label),
         "logX": data.log_x,
         "logY": data.log_y,
         "yRange": data.y_range,
-        "lines": [_line(line) for line in data.lines],
+        "yNames": data.y_names and [visible(name) for name in data.y_names],
+        "heat": data.heat and _heat(data.heat),
+        "lines": [_line(line, quoted) for line in data.lines],
     }
     drawing = None if data.is_empty else tag("div", embed(spec), class_="chart")
     return tag("figure", tag("h3", data.title), drawing, note(data.reading), class_="card")
 
 
-def _line(line: Line) -> dict[str, Any]:
+def _css(colour: str) -> str:
+    return f"light-dark({colour},{on_dark(colour)})"
+
+
+def _heat(heat: Heat) -> dict[str, Any]:
+    strengths = (heat.values[::-1] * 255).round().astype(np.uint8)
     return {
-        "label": visible(line.label),
-        "x": _finite(line.x),
-        "y": _finite(line.y),
-        "band": line.band and [_finite(edge) for edge in line.band],
-        "colour": line.colour,
-        "dashed": line.dashed,
-        "step": line.step,
-        "dots": line.dots,
+        "shape": strengths.shape,
+        "strengths": base64.b64encode(strengths.tobytes()).decode(),
+        "generations": heat.n_generations,
+        "colour": HEAT,
     }
 
 
-def _finite(values: ArrayLike) -> list[float | None]:
-    return [v if math.isfinite(v) else None for v in np.asarray(values, float).tolist()]
+def _line(line: Line, quoted: IntArray | None) -> dict[str, Any]:
+    return {
+        "label": visible(line.label),
+        "x": _numbers(line.x),
+        "y": _numbers(line.y),
+        "band": line.band and [_numbers(edge) for edge in line.band],
+        "colour": _css(line.colour),
+        "dashed": line.dashed,
+        "step": line.step,
+        "dots": line.dots,
+        "readout": line.readout and _readout(line.readout, np.asarray(line.x), quoted),
+    }
+
+
+def _readout(readout: Readout, drawn: Array, quoted: IntArray | None) -> dict[str, Any]:
+    wanted = drawn if quoted is None else np.append(drawn, quoted)
+    kept = np.unique(np.searchsorted(readout.first, wanted, side="right") - 1)
+    first, last = readout.first[kept], readout.last[kept]
+    return {
+        "first": first.tolist(),
+        "last": None if (first == last).all() else last.tolist(),
+        "values": [v if math.isfinite(v) else str(v) for v in readout.values[kept].tolist()],
+    }
+
+
+def _numbers(values: ArrayLike) -> list[float | None]:
+    values = np.asarray(values)
+    if values.dtype.kind != "i":
+        values = np.where(np.isfinite(values), values.astype(object), np.array(None))
+    numbers: list[float | None] = values.tolist()
+    return numbers

@@ -39,7 +39,7 @@ def save(analysis: "Analysis", directory: str | PathLike[str]) -> Path:
         "report.html": render(analysis).encode(),
         "analysis.json": signed_json(analysis.to_dict()),
     }
-    names = [name for name in _FIGURES if name != "front" or analysis.run.objectives.count > 1]
+    names = [name for name in _FIGURES if name != "front" or analysis.run.objectives.is_pareto]
     for name in track(names, "Drawing figures"):
         contents[figures[name]] = _png(analysis, name)
     write_files(directory, contents)

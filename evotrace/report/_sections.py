@@ -7,17 +7,28 @@ from typing import TYPE_CHECKING
 
 from evotrace import views
 from evotrace._markup import Html, join, tag
-from evotrace._text import counted, number, percent
+from evotrace._text import counted, number
 from evotrace.analysis import MEANINGS, shared_provenance, store_name
 from evotrace.model import Run
-from evotrace.report._html import card, chart, grid, note, section, swatch, table, tiles
-from evotrace.report._viewer import front_panel
+from evotrace.report._html import (
+    Draw,
+    card,
+    chart,
+    grid,
+    note,
+    section,
+    share_bar,
+    swatch,
+    table,
+    tiles,
+)
 from evotrace.views import account_colours, map_label
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis, Map
 
 _MOST_OPERATORS = 30
+_MOST_EXTRAS = 12
 _HE_FEATURES = {
     "fdc": ("Fitness-distance correlation", "Near 1, fitness worsens steadily away from the best."),
     "disp": ("Dispersion", "Near 0, the best points lie together, as in a single funnel."),
@@ -27,23 +38,24 @@ _HE_FEATURES = {
 }
 
 
-def progress(analysis: "Analysis") -> Html:
+def progress(analysis: "Analysis", draw: Draw) -> Html:
     """The charts over generations."""
-    several = analysis.run.objectives.count > 1
+    extras = [column for column in views.extra_columns(analysis.run) if column.categories is None]
     charts = [
-        *([views.hypervolume_chart(analysis)] if several else []),
+        *([views.hypervolume_chart(analysis)] if analysis.run.objectives.is_pareto else []),
         views.fitness_chart(analysis),
         views.diversity_chart(analysis),
         views.exploration_chart(analysis, analysis.map),
         views.index_chart(analysis),
+        *(views.extra_chart(analysis, column) for column in extras[:_MOST_EXTRAS]),
     ]
-    panels = map(chart, sorted(charts, key=lambda data: data.is_empty))
-    front = front_panel(analysis.run) if several else None
-    reading = "The dark line marks the slider's generation. Click a chart to move it."
-    return section("Progress", reading, grid(front, *panels))
+    reading = "The upright line marks the slider's generation. Click a chart to move it."
+    if len(extras) > _MOST_EXTRAS:
+        reading += f" plots.plot_extra draws {counted(len(extras) - _MOST_EXTRAS, 'more extra')}."
+    return section("Progress", reading, grid(*map(draw, sorted(charts, key=lambda c: c.is_empty))))
 
 
-def operators(analysis: "Analysis") -> Html:
+def operators(analysis: "Analysis", draw: Draw) -> Html:
     """What each operator produced, and where the winner came from."""
     accounts = analysis.operators
     if not accounts.rows:
@@ -53,9 +65,9 @@ def operators(analysis: "Analysis") -> Html:
         (
             join(swatch(colours[row.name]), row.name),
             f"{row.uses:,}",
-            *(_share(row.shares[key]) for key in MEANINGS),
+            *(share_bar(row.shares[key]) for key in MEANINGS),
             "–" if math.isnan(row.added) else f"{row.added:+.1%}",
-            _share(row.ancestry),
+            share_bar(row.ancestry),
         )
         for row in accounts.rows[:_MOST_OPERATORS]
     ]
@@ -75,21 +87,15 @@ def operators(analysis: "Analysis") -> Html:
             ),
             note(" ".join([_descent(analysis), *remarks]).strip()),
         ),
-        grid(chart(views.operator_chart(analysis)), chart(views.founders_chart(analysis))),
+        grid(draw(views.operator_chart(analysis)), draw(views.founders_chart(analysis))),
     )
-
-
-def _share(share: float) -> Html:
-    if math.isnan(share):
-        return join(percent(share))
-    return join(percent(share), tag("span", tag("i", style=f"width:{share:.0%}"), class_="bar"))
 
 
 def _descent(analysis: "Analysis") -> str:
     ancestry = analysis.ancestry
     if not len(ancestry.line):
         return ancestry.reason or ""
-    whose = "It" if analysis.run.objectives.count == 1 else "With the rest of the front, it"
+    whose = "With the rest of the front, it" if analysis.has_front else "It"
     return (
         f"The winner, individual {ancestry.winner}, was born in generation {ancestry.born:,}, "
         f"{counted(len(ancestry.line) - 1, 'step')} from a founder. {whose} descends from "
@@ -164,6 +170,7 @@ def features(analysis: "Analysis") -> Html:
 def provenance(run: Run, *more: object) -> Html:
     """What was run, and when."""
     facts = {"store": f"{store_name(run.path)}, run {run.number}", **run.summary()}
+    facts.pop("caveats", None)  # They are at the top.
     for name, value in shared_provenance(run.provenance).items():
         if isinstance(value, dict):
             value = [f"{package} {version}" for package, version in value.items()]

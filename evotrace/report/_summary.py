@@ -10,6 +10,7 @@ from evotrace.analysis import cautions, store_name
 from evotrace.analysis.findings import ALARMS, REMARKS, Finding, unchecked
 from evotrace.model import Run
 from evotrace.report._html import header, table, tiles
+from evotrace.views import objective_label
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
@@ -24,11 +25,11 @@ def name_of(run: Run) -> str:
 
 
 def top(run: Run, verdict: str) -> Html:
-    """The header, and a warning if the record is not that of a finished run."""
+    """The header, and what the record is unsure of or lacks."""
     tags = list(run.tags.items())[:_MOST_CHIPS]
     chips = {shorten(name, 40): shorten(str(value), 60) for name, value in tags}
-    notices = cautions(run)
-    notice = tag("p", " ".join(notices), class_="notice") if notices else None
+    notices = [tag("p", text) for text in cautions(run)]
+    notice = tag("div", *notices, class_="notice") if notices else None
     return join(header(verdict, name_of(run), chips), notice)
 
 
@@ -37,10 +38,10 @@ def key_numbers(analysis: "Analysis") -> Html:
     run = analysis.run
     sizes = np.diff(run.members_end, prepend=0)
     size = f"{sizes.min():,}" + f" to {sizes.max():,}" * bool(np.ptp(sizes))
-    repeats = (run.first_seen != np.arange(len(run)))[~run.adopted]
+    repeats = (run.first_seen != np.arange(len(run)))[run.evaluated]
     index = analysis.exploration_index[np.isfinite(analysis.exploration_index)]
     first, last = analysis.diversity[[0, -1]]
-    variables = run.space.n_variables
+    variables = run.space.n_variables if run.genomes.is_matrix else len(analysis.variables) or None
     return tiles(
         [
             _result(analysis),
@@ -71,13 +72,13 @@ def key_numbers(analysis: "Analysis") -> Html:
 
 def _result(analysis: "Analysis") -> tuple[str, str, str]:
     run, best = analysis.run, analysis.run.best()
-    if run.objectives.count > 1:
+    if run.objectives.is_pareto:
         size = len(analysis.front)
         return "Pareto front", f"{size:,}", f"individuals, on {run.objectives.count} objectives"
-    label = f"Best fitness ({'max' if run.objectives.maximize[0] else 'min'})"
+    label = f"Best {objective_label(run, 0)}"
     if np.isnan(run.score[best]):
         return label, "–", "no fitness is a number"
-    state = "infeasible; from" if run.violation[best] else "found in"
+    state = "infeasible; from" if run.violation[best] > 0 else "found in"
     state = "partly luck; " * analysis.diagnosis.is_noisy + state
     return label, number(run.fitness[best, 0], 6), f"{state} generation {run.born[best]:,}"
 

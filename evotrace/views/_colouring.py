@@ -1,33 +1,48 @@
 """What the colour of a dot stands for."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace._text import shorten, visible
+from evotrace._text import counted, shorten, visible
 from evotrace.errors import InputError
-from evotrace.model import FloatArray, IntArray, Run
-from evotrace.views._palette import CATEGORIES, GREY, INFEASIBLE, MISSING, ramp
+from evotrace.model import BoolArray, Column, FloatArray, IntArray, NamedColumns, Run
+from evotrace.views._palette import (
+    CATEGORIES,
+    GREY,
+    INFEASIBLE,
+    MANY_CATEGORIES,
+    MISSING,
+    on_dark,
+    ramp,
+)
 from evotrace.views._scale import Scale
+from evotrace.views._table import extra_columns
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
 
-# A dot's colour is one byte. The first STEPS values form the ramp; the rest stand apart from it.
-STEPS = 254
-_INFEASIBLE = _OTHER = 254
-_MISSING = 255
+Rows = IntArray | slice
+
+# A dot's colour is one byte. These levels form the ramp; the rest stand apart from it.
+RAMP = range(1, 251)
+_ZERO, _PLUS_INFINITY, _MINUS_INFINITY, _INFEASIBLE, _OTHER, _MISSING = 0, *range(251, 256)
+# For each ramp, a colour that it lacks.
+_ZERO_COLOURS = {"viridis": "#d81b9a", "plasma": "#009e73", "cividis": "#d81b9a"}
+_APART = {_PLUS_INFINITY: "#d9a066", _MINUS_INFINITY: "#8c510a", _INFEASIBLE: INFEASIBLE}
 
 
 @dataclass(frozen=True)
 class Colouring:
-    """A colour for every individual of a run, and its key.
+    """A colour for individuals of a run, and its key.
 
     Attributes:
         levels: Each individual's index into ``palette``. Low levels are drawn on top.
-        palette: ``(256, 3)`` RGB bytes.
+        palette: ``(256, 3)`` RGB bytes, and ``dark_palette`` the same for a dark background.
         ticks: Positions from 0 to 1 along the ramp, with labels. Empty if there is no ramp.
         keys: Levels that are named one by one.
     """
@@ -35,6 +50,7 @@ class Colouring:
     label: str
     levels: NDArray[np.uint8]
     palette: NDArray[np.uint8]
+    dark_palette: NDArray[np.uint8]
     ticks: list[tuple[float, str]]
     keys: list[tuple[int, str]]
 
@@ -43,65 +59,47 @@ class Colouring:
         return self.palette[self.levels[ids]] / 255
 
 
-def colouring_names(run: Run) -> list[str]:
-    """What a run can be coloured by."""
-    names = ["fitness", "operator", "novelty", "generation"]
-    if run.objectives.count > 1:
-        names += [f"objective {k + 1}" for k in range(run.objectives.count)]
-    return names + ["violation"] * bool(run.violation.any())
+def colourings(analysis: "Analysis", ids: Rows = slice(None)) -> dict[str, Callable[[], Colouring]]:
+    """What a run can be coloured by: its measures and objectives, its extras, its variables.
+
+    With ``ids`` only those get a level, in that order. The scale still covers the whole run.
+    """
+    run = analysis.run
+    offered = NamedColumns()
+    offered |= {
+        "fitness": partial(_by_objective, ids, run, None if run.objectives.is_pareto else 0),
+        "operator": partial(_by_operator, ids, run),
+        "novelty": lambda: _graded(
+            ids, "novelty", analysis.novelty, "plasma", zero="0 (a repeat)", missing="not measured"
+        ),
+        "generation": lambda: _graded(ids, "born in generation", run.born.astype(float), "cividis"),
+    }
+    if run.violation.any():
+        offered["violation"] = partial(
+            _graded, ids, "constraint violation", run.violation, "plasma", zero="0 (feasible)"
+        )
+    if analysis.families:
+        offered["family"] = partial(_by_family, ids, analysis)
+    for k, name in enumerate(run.objectives.names if run.objectives.count > 1 else ()):
+        offered[offered.free("objective", name)] = partial(_by_objective, ids, run, k)
+    variables = analysis.variables.values() if analysis.has_variables else ()
+    for prefix, columns in ("extra", extra_columns(run)), ("variable", variables):
+        for column in columns:
+            offered[offered.free(prefix, column.name)] = partial(_by_column, ids, column)
+    return offered
+
+
+def colouring_of(analysis: "Analysis", name: str) -> Colouring:
+    """Colour a run by one of its ``colourings``. The scale covers the whole run."""
+    offered = colourings(analysis)
+    if name not in offered:
+        raise InputError(f"color must be one of {shorten(str(list(offered)), 400)}; got {name!r}.")
+    return offered[name]()
 
 
 def fitness_label(run: Run) -> str:
     """What the one number that ranks individuals is called."""
-    return "fitness" if run.objectives.count == 1 else "score"
-
-
-def colouring_of(analysis: "Analysis", name: str) -> Colouring:
-    """Colour a run by one of ``colouring_names``. The scale covers the whole run."""
-    run = analysis.run
-    if name not in colouring_names(run):
-        raise InputError(f"color must be one of {colouring_names(run)}; got {name!r}.")
-    if name == "operator":
-        return _by_operator(run)
-    if name == "novelty":
-        return _graded(name, analysis.novelty, "plasma", missing="not measured")
-    if name == "generation":
-        return _graded("born in generation", run.born.astype(float), "cividis")
-    if name == "violation":
-        return _graded("constraint violation", run.violation, "plasma")
-    if name == "fitness" and run.objectives.count > 1:
-        name, values, flip = fitness_label(run), run.score, False
-    else:
-        column = 0 if name == "fitness" else int(name.split()[1]) - 1
-        values, flip = run.fitness[:, column], run.objectives.maximize[column]
-    # Where some are feasible, an infeasible individual must not look like the best.
-    infeasible = run.violation != 0 if (run.violation == 0).any() else None
-    return _graded(name, values, "viridis", flip=flip, infeasible=infeasible)
-
-
-def _graded(
-    label: str,
-    values: FloatArray,
-    colour_map: str,
-    *,
-    flip: bool = False,
-    infeasible: NDArray[np.bool_] | None = None,
-    missing: str = "NaN",
-) -> Colouring:
-    graded = values if infeasible is None else values[~infeasible]
-    scale = Scale.fit(graded)
-    positions = scale.position(values)
-    ticks = scale.ticks() if np.isfinite(graded).any() else []
-    if flip:
-        positions, ticks = 1 - positions, [(1 - at, text) for at, text in ticks]
-    levels = np.where(np.isnan(positions), _MISSING, positions * (STEPS - 1) + 0.5).astype(np.uint8)
-    if infeasible is not None:
-        levels[infeasible] = _INFEASIBLE
-    names = {_INFEASIBLE: "infeasible", _MISSING: missing}
-    keys = [(level, name) for level, name in names.items() if (levels == level).any()]
-    palette = np.vstack([ramp(colour_map, STEPS) * 255, _bytes(INFEASIBLE), _bytes(MISSING)])
-    label += "" if scale.kind == "linear" else f" ({scale.kind} scale)"
-    return Colouring(label, levels, palette.round().astype(np.uint8), sorted(ticks), keys)
+    return "score" if run.objectives.is_pareto else run.objectives.names[0]
 
 
 def operator_label(chain: tuple[str, ...]) -> str:
@@ -114,36 +112,116 @@ def operator_colours(run: Run) -> dict[str, str]:
     uses = np.bincount(run.operator_codes)
     chains = (run.operator_chains[code] for code in np.argsort(-uses, kind="stable"))
     labels = dict.fromkeys(operator_label(chain) for chain in chains if chain)
-    return dict(zip(labels, CATEGORIES, strict=False))
+    return dict(zip(labels, MANY_CATEGORIES, strict=False))
+
+
+def _by_objective(ids: Rows, run: Run, objective: int | None) -> Colouring:
+    # Where some are feasible, an infeasible individual must not look like the best.
+    infeasible = run.violation > 0 if (run.violation == 0).any() else None
+    if objective is None:
+        return _graded(ids, "score", run.score, "viridis", infeasible=infeasible)
+    name, flip = run.objectives.names[objective], run.objectives.maximize[objective]
+    return _graded(
+        ids, name, run.fitness[:, objective], "viridis", flip=flip, infeasible=infeasible
+    )
 
 
 def account_colours(run: Run, names: list[str]) -> dict[str, str]:
     """A colour for each operator: the one that it has alone on the map, or else a spare one."""
     on_map = operator_colours(run)
     own = {name: on_map[visible(name)] for name in names if visible(name) in on_map}
-    spare = (colour for colour in reversed(CATEGORIES) if colour not in own.values())
+    palette = MANY_CATEGORIES[: max(len(CATEGORIES), len(names))]
+    spare = (colour for colour in reversed(palette) if colour not in own.values())
     return {name: own.get(name) or next(spare, MISSING) for name in names}
 
 
-def _by_operator(run: Run) -> Colouring:
-    colours = operator_colours(run)
-    keys = [(level, shorten(label, 60)) for level, label in enumerate(colours)]
-    own = {label: level for level, label in enumerate(colours)}
-    level_of = [
-        own.get(operator_label(chain), _OTHER) if chain else _MISSING
-        for chain in run.operator_chains
-    ]
-    if _OTHER in level_of:
-        keys.append((_OTHER, f"{level_of.count(_OTHER):,} more"))
-    if _MISSING in level_of:
-        keys.append((_MISSING, operator_label(())))
-    palette = np.zeros((256, 3), np.uint8)
-    palette[: len(CATEGORIES)] = [_bytes(colour) for colour in CATEGORIES]
-    palette[[_OTHER, _MISSING]] = _bytes(MISSING), _bytes(GREY)
-    return Colouring(
-        "operator", np.array(level_of, np.uint8)[run.operator_codes], palette, [], keys
-    )
+def _by_operator(ids: Rows, run: Run) -> Colouring:
+    labels = [operator_label(chain) for chain in run.operator_chains]
+    ordered = list(dict.fromkeys([*operator_colours(run), *labels]))
+    ordered = [label for label in ordered if label != operator_label(())]
+    place = {label: k for k, label in enumerate(ordered)}
+    codes = np.array([place.get(label, -1) for label in labels])[run.operator_codes[ids]]
+    return _named("operator", codes, ordered, "other operator", operator_label(()))
 
 
-def _bytes(colour: str) -> list[int]:
-    return list(bytes.fromhex(colour[1:]))
+def _by_family(ids: Rows, analysis: "Analysis") -> Colouring:
+    names = [f"{family.name}: {family.description}" for family in analysis.families]
+    codes = analysis.family_of(np.arange(len(analysis.run))[ids])
+    return _named("family", codes, names, "other family", "in none")
+
+
+def _by_column(ids: Rows, column: Column) -> Colouring:
+    if column.categories is None and column.kind != "bit":
+        return _graded(
+            ids, column.name, column.numbers(), "cividis", missing="none", log=column.is_log
+        )
+    codes = np.nan_to_num(column.numbers(ids), nan=-1).astype(np.int64)
+    return _named(column.name, codes, column.categories or [0, 1], "other value", "none")
+
+
+def _named(
+    label: str, codes: IntArray, names: Sequence[object], other: str, missing: str
+) -> Colouring:
+    """A colour for each of the first names. A code of -1 has none."""
+    count = len(MANY_CATEGORIES)
+    levels = np.select([codes < 0, codes >= count], [_MISSING, _OTHER], codes).astype(np.uint8)
+    keys = {level: shorten(visible(name), 60) for level, name in enumerate(names[:count])}
+    keys |= {_OTHER: counted(len(names) - count, other), _MISSING: missing}
+    colours = dict(enumerate(MANY_CATEGORIES)) | {_OTHER: MISSING, _MISSING: GREY}
+    return Colouring(label, levels, *_palettes(colours), [], _in_use(keys, levels))
+
+
+def _graded(
+    ids: Rows,
+    label: str,
+    values: FloatArray,
+    colour_map: str,
+    *,
+    flip: bool = False,
+    infeasible: BoolArray | None = None,
+    zero: str | None = None,
+    missing: str = "NaN",
+    log: bool = False,
+) -> Colouring:
+    """A ramp. 0 stands apart if it has a meaning of its own, or a log scale has no place for it."""
+    graded = values if infeasible is None else values[~infeasible]
+    graded = graded[np.isfinite(graded)]
+    graded = graded[graded > 0] if zero or log else graded
+    scale = Scale.fit(graded)
+    if log and len(graded):
+        scale = Scale("log", scale.knots[[0, -1]])
+    values = values[ids]
+    positions, ticks = scale.position(values), scale.ticks() if len(graded) else []
+    if flip:
+        positions, ticks = 1 - positions, [(1 - at, text) for at, text in ticks]
+    steps = RAMP.start + positions * (len(RAMP) - 1) + 0.5
+    levels = np.where(np.isnan(positions), _MISSING, steps).astype(np.uint8)
+    if zero or scale.kind == "log":
+        levels[values == 0] = _ZERO
+    levels[values == np.inf], levels[values == -np.inf] = _PLUS_INFINITY, _MINUS_INFINITY
+    if infeasible is not None:
+        levels[infeasible[ids]] = _INFEASIBLE
+    keys = {
+        _ZERO: zero or "0",
+        _PLUS_INFINITY: "inf",
+        _MINUS_INFINITY: "-inf",
+        _INFEASIBLE: "infeasible",
+        _MISSING: missing,
+    }
+    palettes = _palettes(_APART | {_ZERO: _ZERO_COLOURS[colour_map], _MISSING: MISSING})
+    for palette, dark in zip(palettes, (False, True), strict=True):
+        palette[RAMP] = (ramp(colour_map, len(RAMP), dark) * 255).round()
+    label += "" if scale.kind == "linear" else f" ({scale.kind} scale)"
+    return Colouring(visible(label), levels, *palettes, sorted(ticks), _in_use(keys, levels))
+
+
+def _in_use(keys: Mapping[int, str], levels: NDArray[np.uint8]) -> list[tuple[int, str]]:
+    counts = np.bincount(levels, minlength=256)
+    return [(level, name) for level, name in keys.items() if counts[level]]
+
+
+def _palettes(colours: Mapping[int, str]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    light, dark = np.zeros((2, 256, 3), np.uint8)
+    for level, colour in colours.items():
+        light[level], dark[level] = (list(bytes.fromhex(c[1:])) for c in (colour, on_dark(colour)))
+    return light, dark

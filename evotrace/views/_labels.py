@@ -3,6 +3,7 @@
 import math
 
 from evotrace._text import number
+from evotrace.model import Run
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -15,6 +16,12 @@ def power_label(value: float) -> str:
     if not math.isclose(math.log10(value), exponent, abs_tol=1e-9):
         return number(value)
     return "10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def objective_label(run: Run, objective: int) -> str:
+    """An objective's name and direction, for an axis."""
+    objectives = run.objectives
+    return f"{objectives.names[objective]} ({'max' if objectives.maximize[objective] else 'min'})"
 
 
 def map_label(method: str, span: range, n_generations: int) -> str:

@@ -46,11 +46,11 @@ class Scene:
     is_trail_whole: bool
 
 
-def scene_of(run: Run, span: range, limit: int) -> Scene:
+def scene_of(run: Run, span: range, limit: int, kept: IntArray | None = None) -> Scene:
     """Choose about ``limit`` individuals at most from a span of generations, and its trajectory.
 
     Frames are evenly spaced. Each individual has one fixed lot, so a survivor that is shown
-    stays shown for as long as it lives.
+    stays shown for as long as it lives. Those in ``kept`` are shown whatever their lot.
     """
     sizes = np.diff(run.members_end, prepend=0)
     affordable = int(_DOTS_PER_INDIVIDUAL * limit / sizes[span.start : span.stop].mean())
@@ -72,7 +72,7 @@ def scene_of(run: Run, span: range, limit: int) -> Scene:
     share = min(limit / is_shown.sum(), _DOTS_PER_INDIVIDUAL * limit / len(members))
     if share < 1:
         is_shown &= np.random.default_rng(_SEED).random(len(run)) < share
-    is_shown[trail] = True
+    is_shown[trail if kept is None else np.append(trail, kept)] = True
     return Scene(
         ids=np.flatnonzero(is_shown),
         generations=generations,

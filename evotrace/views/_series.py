@@ -8,9 +8,9 @@ import numpy as np
 from evotrace._text import number
 from evotrace.analysis import evenly
 from evotrace.model import FloatArray
-from evotrace.views._chart import Chart, Line, spans_decades
+from evotrace.views._chart import Chart, Line, Readout, spans_decades
 from evotrace.views._colouring import account_colours, fitness_label
-from evotrace.views._palette import BEST, CATEGORIES
+from evotrace.views._palette import BEST, CATEGORIES, MANY_CATEGORIES
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis, Map
@@ -20,22 +20,53 @@ _MOST_RATES = 250
 _BLUE, _ORANGE, _GREEN = CATEGORIES[:3]
 
 
-def fitness_chart(analysis: "Analysis") -> Chart:
-    """The best and the median of each population."""
+def fitness_chart(analysis: "Analysis", log: bool = True) -> Chart:
+    """The best and the median of each population; on a log scale if that shows more progress."""
     run = analysis.run
     name = fitness_label(run)
-    is_maximised = run.objectives.maximize == (True,)
+    is_maximised = run.objectives.maximize[0] and not run.objectives.is_pareto
     reading = f"Of each generation's population; {'higher' if is_maximised else 'lower'} is better."
-    if name == "score":
+    if run.objectives.is_pareto:
         reading += " The score is the mean of the objectives, each scaled by the run's front."
+    if run.objectives.lexicographic:
+        reading += " The other objectives only break its ties."
     if run.violation.any():
         reading += " Feasibility comes first, so the best can worsen as it becomes feasible."
     lines = [
-        _sampled("best", analysis.best_fitness, BEST),
-        _sampled("median", analysis.median_fitness, _BLUE),
+        sampled("best", analysis.best_fitness, BEST),
+        sampled("median", analysis.median_fitness, _BLUE),
     ]
+    title, sign = name[:1].upper() + name[1:], -1 if is_maximised else 1
+    if log and (goal := _hidden_goal(analysis, sign)) is not None:
+        side, what = "below" if is_maximised else "above", goal[1]
+        gaps = [sign * (np.asarray(line.y) - goal[0]) for line in lines]
+        lines = [
+            replace(line, y=np.where(gap < 0, np.nan, gap))
+            for line, gap in zip(lines, gaps, strict=True)
+        ]
+        name += f" {side} {what}"
+        reading += f" Drawn as the distance from {what}, {number(goal[0], 10)}."
     empty = "No generation has a finite fitness."
-    return _over_generations(name.capitalize(), name, lines, reading, empty)
+    return over_generations(title, name, lines, reading, empty, may_be_log=log)
+
+
+def _hidden_goal(analysis: "Analysis", sign: int) -> tuple[float, str] | None:
+    """The value that the run closes in on, if a plain axis would hide much of the approach."""
+    run, best = analysis.run, analysis.best_fitness
+    best = best[(np.abs(best) < 1e200) & (run.violation[run.trajectory] == 0)]
+    if not len(best) or run.objectives.is_pareto:
+        return None
+    goal, what = float(best[np.argmin(sign * best)]), "the best found"
+    if run.objectives.optimum and sign * (goal - run.objectives.optimum[0]) >= 0:
+        goal, what = run.objectives.optimum[0], "the optimum"
+    series = np.append(best, analysis.median_fitness)
+    series = series[np.abs(series) < 1e200]
+    if spans_decades(series):
+        series = np.log(series.clip(series[series > 0].min()))
+    from_end = np.abs(series[: len(best)] - series[len(best) - 1])
+    is_hidden = (from_end < np.ptp(series) / 100) & (from_end > 0)
+    has_much_hidden = is_hidden.mean() > 1 / 4 and len(np.unique(best[is_hidden])) > 3
+    return (goal, what) if has_much_hidden and spans_decades(sign * (best - goal)) else None
 
 
 def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
@@ -49,7 +80,7 @@ def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
         "than the run's median. Where the lines agree, the map shows the exploration truly."
     )
     reading += _averaging(analysis)
-    return _over_generations(
+    return over_generations(
         "Exploration rate",
         "share of births",
         lines,
@@ -68,7 +99,7 @@ def index_chart(analysis: "Analysis") -> Chart:
         "How far new genomes land from earlier ones, relative to random search: 1 is random "
         "search, 0 is no new genome. Unlike the rate, it can be compared between runs."
     )
-    return _over_generations(
+    return over_generations(
         "Exploration index",
         "relative to random search",
         lines,
@@ -80,9 +111,9 @@ def index_chart(analysis: "Analysis") -> Chart:
 
 def diversity_chart(analysis: "Analysis") -> Chart:
     """The spread of each population."""
-    lines = [_sampled("diversity", analysis.diversity, _GREEN)]
+    lines = [sampled("diversity", analysis.diversity, _GREEN)]
     reading = "The mean distance between members of the population. At 0, they are all clones."
-    return _over_generations(
+    return over_generations(
         "Diversity",
         "mean distance",
         lines,
@@ -94,9 +125,9 @@ def diversity_chart(analysis: "Analysis") -> Chart:
 
 def hypervolume_chart(analysis: "Analysis") -> Chart:
     """Progress on several objectives."""
-    lines = [_sampled("hypervolume", analysis.hypervolume, _BLUE)]
+    lines = [sampled("hypervolume", analysis.hypervolume, _BLUE)]
     reading = "The volume of objective space that the population dominates; higher is better."
-    return _over_generations(
+    return over_generations(
         "Hypervolume",
         "hypervolume",
         lines,
@@ -131,16 +162,19 @@ def operator_chart(analysis: "Analysis", share: str = "improved") -> Chart:
 
     accounts = analysis.operators
     colours = account_colours(analysis.run, [row.name for row in accounts.rows])
-    middles = (accounts.periods[:-1] + accounts.periods[1:] - 1) / 2
-    lines = [
-        Line(row.name, middles, row.shares_over_time[share], colours[row.name])
-        for row in accounts.rows[: len(CATEGORIES)]
-    ]
-    return _over_generations(
+    lines = []
+    for row in accounts.rows[: len(MANY_CATEGORIES)]:
+        shares = Readout.of_periods(accounts.periods, row.shares_over_time[share])
+        colour = colours[row.name]
+        lines.append(Line(row.name, shares.middles, shares.values, colour, readout=shares))
+    reading = "For each operator, over time. A gap is a period in which it made no children."
+    if len(lines) < len(accounts.rows):
+        reading += f" These are the {len(lines)} most used of {len(accounts.rows):,}."
+    return over_generations(
         f"Children that {MEANINGS[share]}",
         "share of children",
         lines,
-        "For each operator, over time. A gap is a period in which it made no children.",
+        reading,
         accounts.reason or "No operator made any children.",
         may_be_log=False,
         from_zero=True,
@@ -150,10 +184,10 @@ def operator_chart(analysis: "Analysis", share: str = "improved") -> Chart:
 def founders_chart(analysis: "Analysis") -> Chart:
     """How many lineages are left."""
     ancestry = analysis.ancestry
-    return _over_generations(
+    return over_generations(
         "Founders with descendants",
         "founders",
-        [_sampled("founders", ancestry.founders_over_time.astype(float), _GREEN)],
+        [sampled("founders", ancestry.founders_over_time.astype(float), _GREEN)],
         "How many of the individuals that began a lineage still have descendants. "
         "A steep early fall means that a few took over.",
         ancestry.reason or "The run recorded no founders.",
@@ -169,7 +203,7 @@ def drawable(series: list[FloatArray], label: str) -> tuple[list[FloatArray], st
     return [values / 1e100 for values in series], f"{label} / 1e100"
 
 
-def _over_generations(
+def over_generations(
     title: str,
     y_label: str,
     lines: list[Line],
@@ -180,6 +214,7 @@ def _over_generations(
     may_be_log: bool = True,
     from_zero: bool = False,
 ) -> Chart:
+    """A chart of lines over the generations, or the reason why it is empty."""
     series, y_label = drawable([np.asarray(line.y) for line in lines], y_label)
     if all(np.isnan(values).all() for values in series):
         return Chart(title, "generation", y_label, [], why_empty)
@@ -196,13 +231,16 @@ def _over_generations(
     return Chart(title, "generation", y_label, lines, reading, log_y=is_log, y_range=y_range)
 
 
-def _sampled(label: str, values: FloatArray, colour: str) -> Line:
-    generations = np.arange(len(values))
+def sampled(label: str, values: FloatArray, colour: str) -> Line:
+    """A value for each generation, drawn at a sample of them if there are very many."""
+    generations = everyone = np.arange(len(values))
     if len(values) > _MOST_POINTS:
         # Long runs move fastest at the start, and some measures skip generations.
         known = np.flatnonzero(~np.isnan(values))
         generations = np.union1d(known[:50], evenly(known, _MOST_POINTS))
-    return Line(label, generations, values[generations], colour)
+    return Line(
+        label, generations, values[generations], colour, readout=Readout(everyone, everyone, values)
+    )
 
 
 def _width(n_generations: int) -> int:
@@ -221,7 +259,8 @@ def _averaged(label: str, values: FloatArray, colour: str, dashed: bool = False)
     counts = np.add.reduceat(is_known.astype(int), starts)
     sums = np.add.reduceat(np.where(is_known, values, 0), starts)
     means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
-    return Line(label, starts, means, colour, dashed)
+    readout = Readout.of_periods(np.append(starts, len(values)), means)
+    return Line(label, readout.middles, means, colour, dashed, readout=readout)
 
 
 def _with_note(reading: str, analysis: "Analysis", measure: str) -> str:

@@ -52,7 +52,7 @@ def check_whole(analysis):
         assert len(summary[name]) == generations
         if np.isnan(getattr(analysis, name)[-1]):
             assert analysis.notes[name]
-    assert "<table>" in analysis._repr_html_()
+    assert "<iframe" in analysis._repr_html_()
     return summary
 
 

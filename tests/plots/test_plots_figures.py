@@ -18,7 +18,11 @@ from evotrace.problems import continuous_optima
 matplotlib.use("agg")  # or merely comparing the settings would choose a backend
 
 SINGLE = [
+    "plot_descent",
     "plot_diversity",
+    "plot_importance",
+    "plot_solutions",
+    "plot_variable",
     "plot_exploration",
     "plot_exploration_index",
     "plot_family_tree",
@@ -192,3 +196,39 @@ def test_a_gif_replaces_only_its_own(analysis, tmp_path):
 def test_a_wrong_option_names_the_right_ones(analysis, options, message):
     with pytest.raises(InputError, match=message):
         plots.plot_frame(analysis, **options)
+
+
+def test_figures_of_the_solutions_hold_their_numbers(tmp_path):
+    x = np.random.default_rng(0).random((100, 2))
+    with evotrace.trace(tmp_path / "run.zarr", variables={"$a": (0, 2), "b": (0, 1)}) as recorder:
+        for g, batch in enumerate(np.split(x, 2)):
+            limits, seconds = batch[:, 1] - 0.5, np.full(50, g + 1.0)
+            ids = recorder.evaluated(batch, batch @ [3, 1], constraints=limits, seconds=seconds)
+            recorder.generation(ids)
+    analysis = evotrace.analyze(tmp_path / "run.zarr")
+    best = plots.plot_solutions(analysis, color="$a").collections[0].get_segments()[-1]
+    np.testing.assert_allclose(best[:3, 1], [0, *(x[analysis.run.best()] / [2, 1])])
+    bars = [bar.get_width() for bar in plots.plot_importance(analysis).patches]
+    np.testing.assert_allclose(bars, [0.9, 0.1], atol=0.02)
+    shares = (x[:, 1] <= 0.5).reshape(2, 50).mean(axis=1)
+    np.testing.assert_allclose(drawn(plots.plot_feasibility(analysis), "feasible")[:, 1], shares)
+    assert drawn(plots.plot_extra(analysis), "median")[:, 1].tolist() == [1, 2]
+    heat = plots.plot_variable(analysis, "$a").collections[0].get_array()
+    assert heat[:20].any(axis=0).all() and not heat[20:].any()
+    for number in pyplot.get_fignums():
+        pyplot.figure(number).savefig(BytesIO(), format="svg")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("optimum", [None, 79.5])
+def test_progress_towards_a_value_other_than_zero_is_drawn_as_a_gap(tmp_path, sign, optimum):
+    gaps = 0.5 ** np.arange(30)
+    with evotrace.trace(tmp_path / "run.zarr", maximize=sign < 0, optimum=optimum, live=False):
+        for gap in gaps:
+            evotrace.log([[gap]], [79.5 + sign * gap])
+    analysis = evotrace.analyze(tmp_path / "run.zarr")
+    ax = plots.plot_fitness(analysis)
+    assert "log" in ax.get_yscale()
+    np.testing.assert_array_equal(drawn(ax, "best")[:, 1], gaps - (0 if optimum else gaps[-1]))
+    plain = plots.plot_fitness(analysis, log=False)
+    np.testing.assert_array_equal(drawn(plain, "best")[:, 1], 79.5 + sign * gaps)

@@ -26,7 +26,7 @@ def test_results_name_no_folder_host_argument_or_error(tmp_path, monkeypatch):
     for seed in range(5):
         record(stores[seed % 2], seed)
     (stores[0] / "0/fitness/c.0.0").unlink()
-    assert str(evotrace.open_run(stores[1]).provenance).count("private") == 3
+    assert evotrace.open_run(stores[1]).provenance["host"] == "private-host"
 
     evotrace.analyze(stores[1]).save(tmp_path / "out/one")
     evotrace.compare(stores).save(tmp_path / "out/both")

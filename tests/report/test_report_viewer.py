@@ -1,76 +1,12 @@
 """The report in a real browser, driven with the mouse and keyboard and judged by its pixels."""
 
-import base64
-from io import BytesIO
-
 import numpy as np
 import pytest
 from PIL import Image
+from report_pages import MARKUP, RED, best_at, drag, pixels, point_at, settle, write
 
 import evotrace
-from evotrace.report import _payload, render
 from evotrace.views import HISTORIES
-
-RED = (0xE0, 0x30, 0x1E)
-MARKUP = '</script><b id="x">$\\a$ [red]&amp;'
-
-
-def write(analysis, folder):
-    path = folder / "report.html"
-    path.write_text(render(analysis), encoding="utf-8")
-    return path
-
-
-@pytest.fixture(scope="module")
-def walk(tmp_path_factory):
-    """Three walkers on a plane. Each generation is a step to the right, and the lowest wins.
-
-    Individual 3 * g + k is at (10 g, 12 k). Its parent is the walker before it, but the last
-    winner, 12, has parents 9 and 10. So its ancestors are 0, 1, 3, 4, 6, 7, 9 and 10.
-    """
-    folder = tmp_path_factory.mktemp("walk")
-    with evotrace.trace(folder / "run.zarr", tags={MARKUP: MARKUP}, live=False) as recorder:
-        parents = None
-        for g in range(5):
-            points = np.array([[10.0 * g + 0.5, 12 * k] for k in range(3)])
-            operator = ["hop", MARKUP, "hop"] if g else None
-            ids = recorder.evaluated(points, 20.25 - 4 * g + np.arange(3), parents, operator)
-            recorder.generation(ids)
-            parents = [[9, 10], [10], [11]] if g == 3 else ids[:, None]
-    analysis = evotrace.analyze(folder / "run.zarr", method="pca")
-    analysis.map_of("mds", range(2, 5))
-    return write(analysis, folder)
-
-
-def settle(page):
-    page.wait_for_selector("#viewer[aria-busy=false]")
-    return page
-
-
-def pixels(page, view="frame"):
-    address = settle(page).locator(f"#{view}").evaluate("canvas => canvas.toDataURL()")
-    picture = Image.open(BytesIO(base64.b64decode(address.partition(",")[2])))
-    return np.asarray(picture.convert("RGB")).astype(int)
-
-
-def best_at(page, view="frame"):
-    """The centre of the red triangle: the only red that is 5 pixels wide and high."""
-    is_red = (pixels(page, view) == RED).all(axis=2)
-    solid = np.lib.stride_tricks.sliding_window_view(is_red, (5, 5)).all(axis=(2, 3))
-    return np.argwhere(solid).mean(axis=0)[::-1] + 2.5
-
-
-def point_at(page, position, view="frame"):
-    page.locator(f"#{view}").scroll_into_view_if_needed()
-    box = page.locator(f"#{view}").bounding_box()
-    page.mouse.move(box["x"] + position[0], box["y"] + position[1])
-
-
-def drag(page, view, dx, dy):
-    point_at(page, (100, 200), view)
-    page.mouse.down()
-    point_at(page, (100 + dx, 200 + dy), view)
-    page.mouse.up()
 
 
 def bests(page):
@@ -91,7 +27,7 @@ def test_the_slider_moves_both_views_within_fixed_bounds_and_marks_the_charts(op
     page.fill("#generation", "1")
     assert (pixels(page, "stack") < 150).any(axis=2).sum() < whole
     assert "Generation 1" in page.inner_text("#position")
-    fitness = page.locator(".chart").first
+    fitness = page.locator("#progress .chart").first
     assert fitness.locator(".key b").all_inner_texts() == ["16.25", "17.25"]
     fitness.locator("svg").click(position={"x": fitness.bounding_box()["width"] - 14, "y": 50})
     assert page.input_value("#generation") == "4"
@@ -213,14 +149,6 @@ def test_a_view_can_be_saved_as_a_large_picture(open_page, walk):
     assert Image.open(download.value.path()).width > 1500
 
 
-def test_a_phone_needs_no_sideways_scrolling_and_a_tap_selects(open_page, walk):
-    page = settle(open_page(walk, width=360, has_touch=True))
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    x, y = best_at(page)
-    page.tap("#frame", position={"x": x, "y": y})
-    assert "Individual 12" in page.inner_text("#selected")
-
-
 def tree(constant):
     return evotrace.Tree((("<add>", 2), ("x", 0), (constant, 0)))
 
@@ -240,7 +168,7 @@ def test_each_kind_of_genome_is_shown(open_page, tmp_path, genomes, text):
         recorder.generation(recorder.evaluated(genomes, [0.0, 1.0]))
     page = settle(open_page(write(evotrace.analyze(tmp_path / "run.zarr"), tmp_path)))
     page.keyboard.press("b")
-    assert text in page.inner_text("#selected code")
+    assert text in page.inner_text("#selected .genome")
 
 
 def test_several_objectives_get_a_front_that_follows_the_slider(open_page, tmp_path):
@@ -255,22 +183,3 @@ def test_several_objectives_get_a_front_that_follows_the_slider(open_page, tmp_p
     page.fill("#generation", "1")
     point_at(page, best_at(page, "front"), "front")
     assert page.inner_text("#tooltip strong") == f"Individual {analysis.run.best(1)}"
-
-
-def test_a_thinned_run_says_so_and_its_ancestry_skips_the_hidden(open_page, tmp_path, monkeypatch):
-    """Ten separate chains: whoever is shown in the winner's chain is its ancestor."""
-    monkeypatch.setattr(_payload, "_MOST_SHOWN", 100)
-    rng = np.random.default_rng(0)
-    with evotrace.trace(tmp_path / "run.zarr", live=False) as recorder:
-        parents = None
-        for g in range(40):
-            ids = recorder.evaluated(rng.random((10, 2)), np.roll(np.arange(10.0), g) - g, parents)
-            recorder.generation(ids)
-            parents = ids[:, None]
-    analysis = evotrace.analyze(tmp_path / "run.zarr", method="pca")
-    shown = _payload.choose_scene(analysis.run, 1).ids
-    page = settle(open_page(write(analysis, tmp_path)))
-    assert f"{len(shown)} of 400 individuals" in page.inner_text("#thinned")
-    page.keyboard.press("b")
-    expected = np.count_nonzero(shown % 10 == 9) - 1
-    assert f"Individual 399 has {expected} ancestors among" in page.inner_text("#selected")

@@ -16,6 +16,9 @@ function svgElement(name, attributes = {}, ...children) {
   return node;
 }
 
+// A format takes far longer to make than to use.
+const numberFormats = [];
+
 function formatNumber(value, digits = 4) {
   if (value === null || value === undefined) return "–";
   if (!Number.isFinite(value)) return String(value).replace("Infinity", "inf");
@@ -25,7 +28,9 @@ function formatNumber(value, digits = 4) {
   }
   const whole = Number.isInteger(value) || size >= 10 ** digits;
   const options = whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return (value + 0).toLocaleString("en-US", options);
+  return (numberFormats[whole ? 0 : digits] ??= new Intl.NumberFormat("en-US", options)).format(
+    value + 0,
+  );
 }
 
 /** The smallest of 1, 2 or 5 times a power of ten that is at least `size`. */
@@ -81,6 +86,18 @@ function makeAxis(range, [from, to], { log = false, whole = false, margin = 0 } 
     return values.map((value) => ({ value, label: formatNumber(value, digits) }));
   };
   return { place, invert, ticks };
+}
+
+/** As many of an axis's ticks as have room for their labels side by side. */
+function spacedTicks(axis, width) {
+  const longest = Math.max(0, ...axis.ticks(width / 75).map(({ label }) => label.length));
+  return axis.ticks(Math.max(2, width / Math.max(60, 7 * longest + 16)));
+}
+
+/** Where a pointer is within an element. */
+function pointerAt({ clientX, clientY }, node) {
+  const box = node.getBoundingClientRect();
+  return [clientX - box.left, clientY - box.top];
 }
 
 /** Index of the last of the sorted values that is at most `value`, or -1. */

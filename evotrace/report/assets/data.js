@@ -8,25 +8,57 @@ const ARRAY_TYPES = {
   float64: Float64Array,
 };
 
-async function unpack({ type, summed, data }) {
+async function unpack({ type, summed, planes, count, data }) {
   const text = atob(data);
   const deflated = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
   const stream = new Response(deflated).body.pipeThrough(new DecompressionStream("deflate"));
-  const planes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const raw = new Uint8Array(await new Response(stream).arrayBuffer());
+  if (type === "json") return JSON.parse(new TextDecoder().decode(raw));
+  if (type === "bit") return new Uint8Array(count).map((_, i) => (raw[i >> 3] >> (~i & 7)) & 1);
   const size = ARRAY_TYPES[type].BYTES_PER_ELEMENT;
-  const count = planes.length / size;
-  const bytes = new Uint8Array(planes.length);
-  for (let plane = 0; plane < size; plane++) {
-    for (let i = 0; i < count; i++) bytes[i * size + plane] = planes[plane * count + i];
+  const length = raw.length / size;
+  const bytes = raw.slice();
+  for (let plane = 0; planes && plane < size; plane++) {
+    for (let i = 0; i < length; i++) bytes[i * size + plane] = raw[plane * length + i];
   }
   const values = new ARRAY_TYPES[type](bytes.buffer);
-  if (summed) for (let i = 1; i < count; i++) values[i] += values[i - 1];
+  if (summed) for (let i = 1; i < length; i++) values[i] += values[i - 1];
   return values;
 }
 
 /** Items `from` to `to`, inclusive, of a table that is stored end to end. */
 const stretch = (values, ends, from, to) => values.subarray(ends[from - 1] ?? 0, ends[to] ?? 0);
+
+/** One column: an objective, a variable, a constraint or an extra. */
+class Field {
+  /** `slots` gives each row's place in `values`, or -1. Without it, every row has its own. */
+  constructor(facts, values, labels, slots) {
+    Object.assign(this, facts, { values, labels, slots });
+  }
+
+  at(row) {
+    const slot = this.slots ? this.slots[row] : row;
+    return slot < 0 ? NaN : this.values[slot];
+  }
+
+  /** A row's value with so many digits, or with all that it has. Whole numbers stay whole. */
+  text(row, digits = 17) {
+    const value = this.at(row);
+    if (Number.isNaN(value)) return this.role === "objective" ? "NaN" : "";
+    const label = this.labels?.[this.isCategorical ? value : this.slots[row]];
+    if (label || this.isCategorical) return label;
+    if (!Number.isFinite(value)) return formatNumber(value);
+    if (Number.isSafeInteger(value)) return String(value);
+    const rounded = (count) => Number(value.toPrecision(count));
+    if (this.values instanceof Float32Array) {
+      const all = [6, 7, 8, 9].find((count) => Math.fround(rounded(count)) === value);
+      digits = Math.min(digits, all);
+    }
+    const shown = rounded(digits);
+    return Math.abs(shown) < 1e-4 ? shown.toExponential() : String(shown);
+  }
+}
 
 class RunData {
   static async load({ arrays, ...facts }) {
@@ -34,11 +66,25 @@ class RunData {
     const fill = async ([name, packed]) => (run[name] = await unpack(packed));
     await Promise.all(Object.entries(arrays).map(fill));
     run.size = run.ids.length;
-    run.texts &&= JSON.parse(new TextDecoder().decode(run.texts));
-    for (const colouring of run.colourings) {
-      colouring.levels = run[`levels ${colouring.name}`];
-      colouring.palette = run[`palette ${colouring.name}`];
-    }
+    // A large run has the variables of only some rows.
+    run.detailed = new Int32Array(run.size)
+      .map((_, row) => row)
+      .filter((row) => run.isDetailed[row]);
+    run.slots = new Int32Array(run.size).fill(-1);
+    run.detailed.forEach((row, slot) => (run.slots[row] = slot));
+    run.fields = run.fields.map((field, k) =>
+      field.role === "objective"
+        ? new Field(field, run.column(run.fitness, k))
+        : new Field(field, run[`values ${k}`], run[`labels ${k}`], run.slots),
+    );
+    run.variables = run.fields.filter(({ role }) => role === "variable");
+    run.colourings.forEach((colouring, k) => {
+      const palettes = run[`palettes ${k}`];
+      colouring.levels = run[`levels ${k}`];
+      Object.defineProperty(colouring, "palette", {
+        get: () => palettes.subarray(theme.isDark ? palettes.length / 2 : 0),
+      });
+    });
     run.maps.forEach((map, index) => {
       map.x = run.column(run[`map ${index}`], 0);
       map.y = run.column(run[`map ${index}`], 1);
@@ -53,6 +99,12 @@ class RunData {
     return values.subarray(index * this.size, (index + 1) * this.size);
   }
 
+  /** The row of an id, or -1 if it is not shown. */
+  rowOf(id) {
+    const row = lastAtMost(this.ids, id);
+    return this.ids[row] === id ? row : -1;
+  }
+
   /** The rows of a frame's population, or of those of several frames in order. */
   population(from, to = from) {
     return stretch(this.members, this.membersEnd, from, to);
@@ -60,6 +112,11 @@ class RunData {
 
   rejectedIn(from, to = from) {
     return stretch(this.rejected, this.rejectedEnd, from, to);
+  }
+
+  /** The last row that was born by a frame. */
+  lastBorn(frame) {
+    return lastAtMost(this.born, this.generations[frame]);
   }
 
   /** Where a frame's best individual is in the trail. */
@@ -73,69 +130,5 @@ class RunData {
 
   parentIds(row) {
     return stretch(this.parents, this.parentsEnd, row, row);
-  }
-
-  /** The rows of those parents that are shown. */
-  parentRows(row) {
-    const rows = this.forebears(row);
-    const ids = this.parentIds(row);
-    return rows.filter((parent, i) => this.ids[parent] === ids[i]);
-  }
-
-  /** The parents' rows. A parent that is not shown gives way to an ancestor that is, or to -1. */
-  forebears(row) {
-    return stretch(this.standIns ?? this.parents, this.parentsEnd, row, row);
-  }
-
-  /** A row's ancestors, and the child and parent of each link, in pairs. */
-  ancestry(row) {
-    const reached = new Uint8Array(row + 1);
-    const [rows, links] = [[], []];
-    reached[row] = 1;
-    for (let child = row; child >= 0; child--) {
-      if (!reached[child]) continue;
-      if (child !== row) rows.push(child);
-      for (const parent of this.forebears(child)) {
-        if (parent < 0) continue;
-        reached[parent] = 1;
-        links.push(child, parent);
-      }
-    }
-    return { row, rows: Int32Array.from(rows).reverse(), links };
-  }
-
-  genomeText(row) {
-    const { kind, size, width } = this.genome;
-    const whole = `run.genomes[${this.ids[row]}]`;
-    if (kind === "text")
-      return this.texts[this.textIndex[row]] ?? `Left out to save space: ${whole}`;
-    const genes = Array.from({ length: width }, (_, k) => this.genes[k * this.size + row]);
-    const rest = (shown) => (shown < size ? ` … ${formatNumber(size - shown)} more` : "");
-    if (kind === "bit") {
-      const bits = genes
-        .map((byte) => byte.toString(2).padStart(8, "0"))
-        .join("")
-        .slice(0, size);
-      return bits.replace(/.{8}(?!$)/g, "$& ") + rest(bits.length);
-    }
-    const text = (gene) => (kind === "real" ? formatNumber(gene).replaceAll(",", "") : gene);
-    return genes.map(text).join(", ") + rest(width);
-  }
-
-  /** Names and values that describe an individual. */
-  facts(row) {
-    const several = this.maximize.length > 1;
-    const parents = [...this.parentIds(row)];
-    const parentage = this.parentageNames[this.parentage[row]];
-    const listed = parents.slice(0, 6).join(", ") + (parents.length > 6 ? ", …" : "");
-    const fitness = this.maximize.map((_, k) => formatNumber(this.fitness[k * this.size + row], 7));
-    return [
-      [several ? "objectives" : "fitness", fitness.join("; ")],
-      ...(this.violation ? [["violation", formatNumber(this.violation[row])]] : []),
-      ["operator", this.operatorNames[this.operators[row]]],
-      ["born", `generation ${formatNumber(this.born[row])}`],
-      ["parents", parentage === "exact" ? listed : listed ? `${listed} (${parentage})` : parentage],
-      ...(Number.isNaN(this.novelty[row]) ? [] : [["novelty", formatNumber(this.novelty[row])]]),
-    ];
   }
 }

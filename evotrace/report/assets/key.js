@@ -4,8 +4,10 @@ const CHARACTERS_PER_RAMP = 32;
 
 const levelColour = (palette, level) => `rgb(${palette.subarray(level * 3, level * 3 + 3)})`;
 
-const rampColours = (palette, steps) =>
-  Array.from({ length: 12 }, (_, k) => levelColour(palette, Math.round((k / 11) * (steps - 1))));
+const rampColours = (palette, [first, last]) =>
+  Array.from({ length: 12 }, (_, k) =>
+    levelColour(palette, first + Math.round((k / 11) * (last - first))),
+  );
 
 /** The ticks that have room. Each leans by a share of its width, so as to stay under the bar. */
 function rampTicks(ticks) {
@@ -20,11 +22,11 @@ function rampTicks(ticks) {
   return choices.find(hasRoom);
 }
 
-function colourKey({ label, palette, ticks, keys }, steps) {
+function colourKey({ label, palette, ticks, keys }, levels) {
   const parts = [element("span", {}, label)];
   if (ticks.length) {
     const bar = element("div", { className: "ramp" });
-    bar.style.background = `linear-gradient(90deg, ${rampColours(palette, steps)})`;
+    bar.style.background = `linear-gradient(90deg, ${rampColours(palette, levels)})`;
     for (const { position, text, lean } of rampTicks(ticks)) {
       const tick = bar.appendChild(element("span", {}, text));
       tick.style.left = `${position * 100}%`;
@@ -41,16 +43,16 @@ function colourKey({ label, palette, ticks, keys }, steps) {
 }
 
 /** A new canvas with a surface's picture, and the key in rows below it. */
-function withColourKey({ canvas, pen: { font }, width, height, density }, colouring, steps) {
+function withColourKey({ canvas, pen: { font }, width, height, density }, colouring, levels) {
   const [margin, gap, rowHeight, barWidth] = [14, 14, 32, 260];
   const { label, palette, ticks, keys } = colouring;
   const picture = element("canvas", { width: canvas.width });
   const pen = Object.assign(picture.getContext("2d"), { font });
   const measure = (text) => pen.measureText(text).width;
-  const write = (text, x, y) => Object.assign(pen, { fillStyle: "#5d6675" }).fillText(text, x, y);
+  const write = (text, x, y) => Object.assign(pen, { fillStyle: theme.muted }).fillText(text, x, y);
   const ramp = (x, y) => {
     const fillStyle = pen.createLinearGradient(x, 0, x + barWidth, 0);
-    const colours = rampColours(palette, steps);
+    const colours = rampColours(palette, levels);
     colours.forEach((colour, k) => fillStyle.addColorStop(k / (colours.length - 1), colour));
     Object.assign(pen, { fillStyle }).fillRect(x, y - 5, barWidth, 10);
     for (const { position, text, lean } of rampTicks(ticks))
@@ -74,7 +76,7 @@ function withColourKey({ canvas, pen: { font }, width, height, density }, colour
     return part;
   });
   picture.height = Math.ceil((y + rowHeight - 4) * density);
-  Object.assign(pen, { font, textBaseline: "middle", fillStyle: "#fff" });
+  Object.assign(pen, { font, textBaseline: "middle", fillStyle: theme.card });
   pen.fillRect(0, 0, picture.width, picture.height);
   pen.drawImage(canvas, 0, 0);
   pen.scale(density, density);

@@ -1,6 +1,6 @@
 // The generations up to the slider, stacked with the first at the bottom.
 
-class StackView extends View {
+View.kinds.stack = class extends DotView {
   reset() {
     super.reset();
     Object.assign(this, { azimuth: 0.6, elevation: 0.33 });
@@ -29,13 +29,10 @@ class StackView extends View {
     const [cos, sin] = [Math.cos(azimuth) * scale, Math.sin(azimuth) * scale];
     const [xx, xy, yx, yy] = [cos, -sin, -sin * tilt, -cos * tilt];
     const yg = -(tall * rise * scale) / Math.max(1, map.last - map.first);
-    const x0 = surface.width / 2 + 14 + this.panX - xx * midX - xy * midY;
-    const y0 =
-      (surface.height + headroom) / 2 +
-      this.panY -
-      yx * midX -
-      yy * midY -
-      (yg * (map.first + map.last)) / 2;
+    this.centre = [surface.width / 2 + 14, (surface.height + headroom) / 2];
+    this.unit = [room, room];
+    const x0 = this.middle[0] - xx * midX - xy * midY;
+    const y0 = this.middle[1] - yx * midX - yy * midY - (yg * (map.first + map.last)) / 2;
     return { xx, xy, x0, yx, yy, yg, y0 };
   }
 
@@ -61,7 +58,7 @@ class StackView extends View {
 
   draw(density) {
     const { surface, run } = this;
-    const { map, frame, colouring: colour, selection, layers } = this.state;
+    const { map, frame, colouring: colour, layers } = this.state;
     surface.clear(density);
     this.matrix = this.camera();
     this.drawBox();
@@ -79,7 +76,7 @@ class StackView extends View {
       const part = (table) => stretch(table, ends, map.firstFrame, to);
       return this.lift(part(values), part(this.heights.get(values)));
     };
-    if (layers.rejected && !selection) {
+    if (layers.rejected && !this.isFaded) {
       surface.dots(layer(run.rejected, run.rejectedEnd, frame), {
         colour,
         radius,
@@ -87,17 +84,13 @@ class StackView extends View {
         style: "hollow",
       });
     }
-    const look = selection ? { colour: "#e3e6eb", radius } : { colour, radius, alpha: 0.92, style };
+    const look = this.isFaded
+      ? { colour: theme.line, radius }
+      : { colour, radius, alpha: 0.92, style };
     surface.dots(layer(run.members, run.membersEnd, frame), look);
-    surface.polygon(this.corners(run.generations[frame]), "#0b63a50a", "#0b63a580");
-    if (selection) {
-      this.drawAncestry((rows) =>
-        this.lift(
-          rows,
-          Array.from(rows, (row) => Math.max(map.first, run.born[row])),
-        ),
-      );
-    }
+    surface.polygon(this.corners(run.generations[frame]), `${theme.accent}0a`, `${theme.accent}80`);
+    const births = (rows) => Int32Array.from(rows, (row) => Math.max(map.first, run.born[row]));
+    this.drawPicked((rows) => this.lift(rows, births(rows)));
     if (layers.best) {
       const span = this.trailSpan();
       this.drawBest(this.lift(run.trail.subarray(...span), run.trailGenerations.subarray(...span)));
@@ -109,7 +102,7 @@ class StackView extends View {
     const { surface } = this;
     const { first, last } = this.state.map;
     const [floor, roof] = [this.corners(first), this.corners(last)];
-    surface.polygon(floor, "#f4f6f9", "#d5dae1");
+    surface.polygon(floor, theme.paper, theme.line);
     const middle = (floor.y[0] + floor.y[2]) / 2;
     const far = [0, 1, 2, 3].filter((k) => floor.y[k] + floor.y[(k + 1) % 4] <= 2 * middle + 1e-3);
     const left = floor.x.indexOf(Math.min(...floor.x));
@@ -117,7 +110,7 @@ class StackView extends View {
     if (rise < 40) return;
     for (const generation of roundTicks(first, last, clamp(rise / 42, 2, 8), 1)) {
       const { x, y } = this.corners(generation);
-      for (const k of far) surface.line(x[k], y[k], x[(k + 1) % 4], y[(k + 1) % 4], "#e7eaef");
+      for (const k of far) surface.line(x[k], y[k], x[(k + 1) % 4], y[(k + 1) % 4], theme.line);
       surface.text(formatNumber(generation), x[left] - 6, y[left], "right");
     }
     for (const k of new Set(far.flatMap((k) => [k, (k + 1) % 4]))) {
@@ -126,7 +119,7 @@ class StackView extends View {
         floor.y[k],
         roof.x[k],
         roof.y[k],
-        k === left ? "#aab1bc" : "#e1e5eb",
+        k === left ? theme.grey : theme.line,
       );
     }
     const x = Math.max(
@@ -135,4 +128,4 @@ class StackView extends View {
     );
     surface.text("generation", x, floor.y[left] - rise / 2, "center", -Math.PI / 2);
   }
-}
+};

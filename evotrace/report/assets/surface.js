@@ -2,12 +2,11 @@
 // where they are. Dots are blended straight into the pixels from ready-made stamps.
 
 const SUBPIXELS = 3;
-const MOST_SMOOTH_LINES = 4000;
+const MOST_SMOOTH_LINES = 600;
+const MOST_SEGMENTS = 30000;
 const stampCache = new Map();
 
-const rgbOf = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-
-/** For each position within a pixel: offset, opacity and rim whiteness of each pixel of a dot. */
+/** For each position within a pixel: offset, opacity and rim strength of each pixel of a dot. */
 function stampsFor(radius, alpha, style, stride) {
   const key = [radius, alpha, style, stride].join();
   if (stampCache.size > 200) stampCache.clear();
@@ -24,8 +23,8 @@ function stampsFor(radius, alpha, style, stride) {
       for (let x = -reach; x <= reach; x++) {
         const within = (r) => clamp(r + 0.5 - Math.hypot(x + 0.5 - cx, y + 0.5 - cy), 0, 1);
         const cover = within(radius + rim) - within(hole);
-        const white = within(radius + rim) - within(radius);
-        if (cover > 0.04) cells.push(y * stride + x, cover * alpha * 256, white * alpha * 256);
+        const edge = within(radius + rim) - within(radius);
+        if (cover > 0.04) cells.push(y * stride + x, cover * alpha * 256, edge * alpha * 256);
       }
     }
     return Int32Array.from(cells);
@@ -49,7 +48,7 @@ class Surface {
     if (canvas.width !== width || canvas.height !== height)
       Object.assign(canvas, { width, height });
     pen.setTransform(density, 0, 0, density, 0, 0);
-    pen.fillStyle = "#fff";
+    pen.fillStyle = theme.card;
     pen.fillRect(0, 0, width / density, height / density);
     pen.font = `11.5px ${getComputedStyle(canvas).fontFamily}`;
     pen.lineJoin = pen.lineCap = "round";
@@ -70,8 +69,9 @@ class Surface {
   dots({ rows, x, y }, { colour, radius, alpha = 1, style = "solid", inert = false }) {
     if (!rows.length) return;
     if (!inert) this.targets.push({ rows, x, y, radius });
-    const { levels, palette } = colour.levels ? colour : { palette: rgbOf(colour) };
+    const { levels, palette } = paletteOf(colour);
     const { density } = this;
+    const [rimRedBlue, rimGreen] = split(rgbOf(theme.card), 0);
     this.withPixels((pixels, width, height) => {
       const { reach, stamps } = stampsFor(radius * density, alpha, style, width);
       for (let i = 0; i < rows.length; i++) {
@@ -89,33 +89,44 @@ class Surface {
         for (let k = 0; k < stamp.length; k += 3) {
           const where = centre + stamp[k];
           let pixel = blend(pixels[where], redBlue, green, stamp[k + 1]);
-          if (stamp[k + 2]) pixel = blend(pixel, 0xff00ff, 0xff00, stamp[k + 2]);
+          if (stamp[k + 2]) pixel = blend(pixel, rimRedBlue, rimGreen, stamp[k + 2]);
           pixels[where] = pixel;
         }
       }
     });
   }
 
-  /** Join positions 0 and 1, 2 and 3, and so on. Very many are drawn rough, to stay quick. */
-  segments({ x, y }, colour, alpha, width = 1) {
+  /** Join positions 0 and 1, 2 and 3, and so on. Many are blended into the pixels, to stay quick. */
+  segments({ rows, x, y }, colour, alpha, width = 1) {
+    const { levels, palette } = paletteOf(colour);
+    const levelOf = (i) => (levels ? levels[rows[i]] : 0);
     if (x.length <= 2 * MOST_SMOOTH_LINES) {
       for (let i = 0; i < x.length; i += 2) {
-        this.path({ x: [x[i], x[i + 1]], y: [y[i], y[i + 1]] }, colour, width, alpha);
+        const ends = { x: [x[i], x[i + 1]], y: [y[i], y[i + 1]] };
+        this.path(ends, levelColour(palette, levelOf(i)), width, alpha);
       }
       return;
     }
-    const [red, green, blue] = rgbOf(colour);
-    const step = 2 * Math.ceil(x.length / 2 / (10 * MOST_SMOOTH_LINES));
+    const step = 2 * Math.ceil(x.length / 2 / MOST_SEGMENTS);
     const { density } = this;
+    const strength = Math.min(1, alpha * width * density) * 256;
     this.withPixels((pixels, stride, height) => {
       for (let i = 0; i < x.length; i += step) {
+        const [redBlue, green] = split(palette, 3 * levelOf(i));
         const [x0, y0] = [x[i] * density, y[i] * density];
         const [dx, dy] = [x[i + 1] * density - x0, y[i + 1] * density - y0];
-        const [from, to] = visiblePart(x0, y0, dx, dy, stride - 1, height - 1);
-        const pace = 1 / Math.max(Math.abs(dx), Math.abs(dy));
+        const [from, to] = visiblePart(x0, y0, dx, dy, stride - 2, height - 2);
+        const isSteep = Math.abs(dy) > Math.abs(dx);
+        const pace = 1 / Math.abs(isSteep ? dy : dx);
+        const beside = isSteep ? 1 : stride;
+        // Wu's line: each step shares its ink between two pixels.
         for (let t = from; t < to; t += pace) {
-          const where = ((y0 + t * dy) | 0) * stride + ((x0 + t * dx) | 0);
-          pixels[where] = blend(pixels[where], red | (blue << 16), green << 8, (alpha * 256) | 0);
+          const px = x0 + t * dx;
+          const py = y0 + t * dy;
+          const spill = ((isSteep ? px - (px | 0) : py - (py | 0)) * strength) | 0;
+          const where = (py | 0) * stride + (px | 0);
+          pixels[where] = blend(pixels[where], redBlue, green, (strength | 0) - spill);
+          pixels[where + beside] = blend(pixels[where + beside], redBlue, green, spill);
         }
       }
     });
@@ -152,7 +163,7 @@ class Surface {
 
   triangle(x, y, colour) {
     const corners = { x: [x, x + 7, x - 7], y: [y - 8, y + 4.5, y + 4.5] };
-    this.polygon(corners, colour, "#fff", 1.2);
+    this.polygon(corners, colour, theme.card, 1.2);
   }
 
   ring(x, y, radius, colour) {
@@ -160,40 +171,64 @@ class Surface {
     pen.beginPath();
     pen.arc(x, y, radius, 0, 2 * Math.PI);
     for (const [strokeStyle, lineWidth] of [
-      ["#fff", 4.5],
+      [theme.card, 4.5],
       [colour, 2],
     ]) {
       Object.assign(pen, { strokeStyle, lineWidth }).stroke();
     }
   }
 
-  text(label, x, y, textAlign = "center", angle = 0) {
+  text(label, x, y, textAlign = "center", angle = 0, fillStyle = theme.muted) {
     const { pen } = this;
     pen.save();
     pen.translate(x, y);
     pen.rotate(angle);
-    Object.assign(pen, { textAlign, textBaseline: "middle", strokeStyle: "#fff", lineWidth: 3 });
+    Object.assign(pen, {
+      textAlign,
+      textBaseline: "middle",
+      strokeStyle: theme.card,
+      lineWidth: 3,
+    });
     pen.strokeText(label, 0, 0);
-    Object.assign(pen, { fillStyle: "#5d6675" }).fillText(label, 0, 0);
+    Object.assign(pen, { fillStyle }).fillText(label, 0, 0);
     pen.restore();
   }
 
-  /** The topmost dot under a point, or else the nearest within `slack` pixels. */
+  widthOf(label) {
+    return this.pen.measureText(label).width;
+  }
+
+  /** The topmost dot under a point or else the nearest within `slack`, and the others at it. */
   pick(px, py, slack) {
     let found = null;
     let nearest = slack ** 2;
-    for (const { rows, x, y, radius } of this.targets.toReversed()) {
+    search: for (const { rows, x, y, radius } of this.targets.toReversed()) {
       for (let i = rows.length - 1; i >= 0; i--) {
         const distance = (x[i] - px) ** 2 + (y[i] - py) ** 2;
         const isUnder = distance <= radius ** 2;
         if (!isUnder && !(distance < nearest)) continue;
         [found, nearest] = [{ row: rows[i], x: x[i], y: y[i] }, distance];
-        if (isUnder) return found;
+        if (isUnder) break search;
       }
     }
-    return found;
+    if (!found) return null;
+    const overlapping = new Set();
+    for (const { rows, x, y } of this.targets) {
+      for (let i = 0; i < rows.length; i++) {
+        if ((x[i] - found.x) ** 2 + (y[i] - found.y) ** 2 <= 4) overlapping.add(rows[i]);
+      }
+    }
+    overlapping.delete(found.row);
+    return { ...found, overlapping: [...overlapping] };
   }
 }
+
+/** A colouring as it is, or a hex colour as a palette of one. */
+const paletteOf = (colour) =>
+  colour.levels ? colour : { palette: Uint8Array.from(rgbOf(colour)) };
+
+/** The colour at a place in a palette, in the two parts that `blend` takes. */
+const split = (palette, at) => [palette[at] | (palette[at + 2] << 16), palette[at + 1] << 8];
 
 /** Mix a colour into an opaque pixel; red and blue share one multiplication. */
 function blend(pixel, redBlue, green, alpha) {

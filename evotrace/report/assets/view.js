@@ -1,4 +1,4 @@
-// What the frame, the stack and the objective space share. Each draws `state` on its own canvas.
+// What the canvases share. Each draws `state`, which the controls in viewer.js change.
 
 const MOST_ZOOM = 1e12;
 
@@ -6,20 +6,51 @@ const MOST_ZOOM = 1e12;
 const radiusFor = (count, largest, smallest) =>
   clamp(largest * (60 / count) ** 0.22, smallest, largest);
 
+/**
+ * A canvas that follows the slider and the selection. To add one, give it a `draw`, put its class
+ * in `View.kinds`, and add `view(name, ...)` to the page in _viewer.py.
+ */
 class View {
+  static kinds = {};
+  followsSlider = true;
+
   constructor(canvas, run, state) {
-    Object.assign(this, { surface: new Surface(canvas), run, state });
-    this.moves = new Set(run.trail).size;
+    Object.assign(this, { element: canvas, surface: new Surface(canvas), run, state });
     this.reset();
   }
 
-  reset() {
-    Object.assign(this, { zoom: 1, panX: 0, panY: 0 });
+  reset() {}
+
+  /** Listen to the pointer. Call `redraw()`, `brushed()`, or `hover` or `click` with a dot. */
+  listen() {}
+
+  get colouring() {
+    return this.state.colouring;
+  }
+}
+
+/** Dots that can be panned and zoomed. `draw` sets `centre`, and `unit`: the pixels of a pan of 1. */
+class DotView extends View {
+  centre = [0, 0];
+  unit = [1, 1];
+  moves = new Set(this.run.trail).size;
+
+  listen(actions) {
+    attachGestures(this, actions);
   }
 
-  pan(dx, dy) {
-    this.panX += dx;
-    this.panY += dy;
+  reset() {
+    Object.assign(this, { zoom: 1, panned: [0, 0], held: null });
+  }
+
+  /** Where the middle of the bounds is drawn. Pans are kept in units, so they survive a resize. */
+  get middle() {
+    return this.centre.map((at, k) => at + this.panned[k] * this.unit[k]);
+  }
+
+  pan(...pixels) {
+    this.held = this.bounds();
+    this.panned = this.panned.map((at, k) => at + pixels[k] / this.unit[k]);
   }
 
   /** A plain drag. */
@@ -28,17 +59,20 @@ class View {
   }
 
   /** Zoom, keeping the given pixel still. */
-  zoomAt(factor, x = this.surface.width / 2, y = this.surface.height / 2) {
+  zoomAt(factor, x = this.centre[0], y = this.centre[1]) {
     factor = clamp(this.zoom * factor, 0.5, MOST_ZOOM) / this.zoom;
     this.zoom *= factor;
-    this.pan(
-      (1 - factor) * (x - this.surface.width / 2 - this.panX),
-      (1 - factor) * (y - this.surface.height / 2 - this.panY),
-    );
+    const [midX, midY] = this.middle;
+    this.pan((1 - factor) * (x - midX), (1 - factor) * (y - midY));
+  }
+
+  /** Once the view has been moved, its bounds stay, whatever comes into it. */
+  bounds() {
+    return this.held ?? this.wholeBounds();
   }
 
   /** The box around every generation, so that all frames share it. */
-  bounds() {
+  wholeBounds() {
     const { run } = this;
     const { map, layers } = this.state;
     const span = [map.firstFrame, map.lastFrame];
@@ -49,26 +83,39 @@ class View {
     ]));
   }
 
-  drawPopulation(radius) {
-    const { run, surface } = this;
-    const { frame, colouring: colour, selection, layers } = this.state;
-    const alpha = selection ? 0.3 : 1;
-    if (layers.rejected) {
-      surface.dots(this.place(run.rejectedIn(frame)), {
-        colour,
-        radius: radius * 0.85,
-        alpha,
-        style: "hollow",
-      });
+  /** Whether something is picked out, so that the rest should fade. */
+  get isFaded() {
+    return Boolean(this.state.selection || this.state.brushed);
+  }
+
+  /** Solid dots in the view's colours. */
+  drawRows(placed, radius, alpha = 1) {
+    const style = radius > 2.5 ? "rimmed" : "solid";
+    this.surface.dots(placed, { colour: this.colouring, radius, alpha, style });
+  }
+
+  /** Those within the ranges and the selected one's ancestry, as far as the slider has come. */
+  drawPicked(place) {
+    const { surface, run } = this;
+    const { selection, brushed, frame } = this.state;
+    const last = run.lastBorn(frame);
+    if (brushed) {
+      const rows = brushed.filter((row) => row <= last);
+      this.drawRows(place(rows), radiusFor(brushed.length, 4.4, 1.2));
     }
-    const rows = run.population(frame).slice();
-    if (colour.ticks.length) rows.sort((a, b) => colour.levels[b] - colour.levels[a]);
-    surface.dots(this.place(rows), {
-      colour,
-      radius,
-      alpha,
-      style: radius > 2.5 ? "rimmed" : "solid",
-    });
+    if (!selection) return;
+    if (!brushed) this.drawAncestors(place, selection.upTo(last));
+    if (selection.row > last) return;
+    const chosen = place([selection.row]);
+    this.drawRows(chosen, 5);
+    surface.ring(chosen.x[0], chosen.y[0], 10, theme.ink);
+  }
+
+  drawAncestors(place, { rows, links }) {
+    const { selection } = this.state;
+    const strength = clamp(12 / Math.sqrt(selection.links.length), 0.06, 0.7);
+    this.surface.segments(place(links), theme.ink, strength);
+    this.drawRows(place(rows), radiusFor(selection.rows.length, 4, 1.2));
   }
 
   /** The trail up to the slider, from the map's first generation, as indexes into it. */
@@ -85,26 +132,9 @@ class View {
     const [x, y] = (this.bestAt = [trail.x.at(-1), trail.y.at(-1)]);
     // A trajectory of very many moves is drawn finer, or it would bury the dots.
     const weight = clamp(10 / Math.sqrt(this.moves), 0.3, 1);
-    if (!this.state.selection) surface.path(trail, run.colours.best, 1.6 * weight);
-    surface.triangle(x, y, run.colours.best);
+    if (!this.isFaded) surface.path(trail, theme.best, 1.6 * weight);
+    surface.triangle(x, y, theme.best);
     surface.targets.push({ rows: [run.best(this.state.frame)], x: [x], y: [y], radius: 6 });
-  }
-
-  /** The selected individual and its ancestors, wherever `place` puts them. */
-  drawAncestry(place) {
-    const { surface, run } = this;
-    const { selection, colouring: colour } = this.state;
-    const strength = clamp(12 / Math.sqrt(selection.links.length), 0.06, 0.7);
-    surface.segments(place(selection.links), run.colours.ink, strength);
-    const radius = radiusFor(selection.rows.length, 4, 1.2);
-    surface.dots(place(selection.rows), {
-      colour,
-      radius,
-      style: radius > 2.5 ? "rimmed" : "solid",
-    });
-    const chosen = place([selection.row]);
-    surface.dots(chosen, { colour, radius: 5 });
-    surface.ring(chosen.x[0], chosen.y[0], 10, run.colours.ink);
   }
 }
 

@@ -1,63 +1,91 @@
-// The controls: they change `state`, and the views draw it.
+// The controls: they change `state`, and the panels draw it.
 
 const byId = (id) => document.getElementById(id);
 const PLAY_SECONDS = 10;
 const EXPORT_DENSITY = 3;
+const OUT_OF_SIGHT_DELAY = 100;
 
-function describe(run, row) {
-  const cells = run
-    .facts(row)
-    .map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
-  return [
-    element("strong", {}, `Individual ${run.ids[row]}`),
-    element("dl", {}, ...cells),
-    element("code", {}, run.genomeText(row)),
-  ];
+function isInSight(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }
 
 class Viewer {
   constructor(run) {
     this.run = run;
-    this.state = { frame: run.maps[0].lastFrame, selection: null };
+    // `rows` are the listed individuals, and `brushed` those of them within the `brushes`.
+    const state = { frame: run.maps[0].lastFrame, selection: null, brushes: new Map() };
+    this.state = state;
     this.slider = byId("generation");
-    const kinds = { frame: FrameView, stack: StackView, front: FrontView };
-    this.views = Object.entries(kinds)
+    this.views = Object.entries(View.kinds)
       .filter(([id]) => byId(id))
-      .map(([id, Kind]) => new Kind(byId(id), run, this.state));
+      .map(([id, Kind]) => new Kind(byId(id), run, state));
+    const table = new Table(byId("table"), run, state, () => this.invalidate([table]));
+    this.panels = [...this.views, table];
     this.stale = new Set();
+    this.selection = new Selection(run, state, {
+      invalidate: () => this.invalidate(),
+      seek: (frame) => this.seek(frame),
+    });
 
     byId("map").append(...run.maps.map((map, index) => new Option(map.label, index)));
-    byId("colour").append(...run.colourings.map(({ name }, index) => new Option(name, index)));
+    for (const menu of ["colour", "solution-colour"]) {
+      const isChosen = (name) => menu !== "colour" && name === "family";
+      byId(menu)?.append(
+        ...run.colourings.map(({ name }, k) => new Option(name, k, false, isChosen(name))),
+      );
+    }
     byId("rejected").parentElement.hidden = !run.rejected.length;
     byId("lines").parentElement.hidden = !run.parents.length;
     for (const input of document.querySelectorAll(".option"))
       input.onchange = () => this.readOptions();
     this.slider.oninput = () => this.seek(this.slider.valueAsNumber);
     byId("play").onclick = () => this.togglePlay();
-    byId("deselect").onclick = () => this.select(null);
-    document.addEventListener("keydown", (event) => this.onKey(event));
+    byId("unbrush").onclick = () => {
+      state.brushes.clear();
+      this.brush();
+    };
     document.addEventListener("seek", ({ detail }) =>
       this.seek(lastAtMost(run.generations, detail + 0.5)),
     );
+    document.addEventListener("restyle", () => {
+      this.readOptions();
+      this.drawStale(() => true);
+    });
+    attachKeys(this);
     this.views.forEach((view) => this.connect(view));
     this.readOptions();
   }
 
+  view(id) {
+    return this.views.find((view) => view.element.id === id);
+  }
+
   connect(view) {
-    const { canvas } = view.surface;
+    const { selection, state } = this;
+    const canvas = view.element;
     const redraw = () => this.invalidate([view]);
-    const click = (dot) => this.select(dot && dot.row);
-    attachGestures(view, { redraw, click, hover: (dot) => this.hover(canvas, dot) });
+    view.listen({
+      redraw,
+      brushed: () => this.brush(),
+      hover: (dot) => selection.hover(canvas, dot),
+      /** Gives a function that undoes the click, in case it began some other gesture. */
+      click: (dot) => {
+        const before = state.selection?.row ?? null;
+        if (dot) selection.select(dot.row);
+        return () => dot && selection.select(before);
+      },
+    });
     new ResizeObserver(redraw).observe(canvas);
     const actions = {
-      in: () => view.zoomAt(2, ...this.focusOf(view)),
-      out: () => view.zoomAt(0.5, ...this.focusOf(view)),
+      in: () => this.zoom(view, 2),
+      out: () => this.zoom(view, 0.5),
       fit: () => view.fit(),
       reset: () => view.reset(),
       save: () => {
         view.draw(EXPORT_DENSITY);
-        const download = `${canvas.id}-${this.run.generations[this.state.frame]}.png`;
-        const picture = withColourKey(view.surface, this.state.colouring, this.run.rampSteps);
+        const download = `${canvas.id}-${this.run.generations[state.frame]}.png`;
+        const picture = withColourKey(view.surface, view.colouring, this.run.ramp);
         element("a", { href: picture.toDataURL(), download }).click();
       },
     };
@@ -69,86 +97,93 @@ class Viewer {
     }
   }
 
-  /** The buttons zoom towards the best individual if it is in sight, or else the centre. */
-  focusOf({ bestAt, surface }) {
-    const isInSight = bestAt?.every((at, k) => at >= 0 && at <= [surface.width, surface.height][k]);
-    return isInSight ? bestAt : [];
+  /** Zoom towards the best individual if it is in the view, or else the centre. */
+  zoom(view, factor) {
+    const { bestAt, surface } = view;
+    const isInView = bestAt?.every((at, k) => at >= 0 && at <= [surface.width, surface.height][k]);
+    view.zoomAt(factor, ...(isInView ? bestAt : []));
   }
 
   readOptions() {
     const { run, state } = this;
     const map = run.maps[byId("map").value];
-    if (map !== state.map) this.views.forEach((view) => view.reset());
+    const objectives = ["across", "up"].map((id, k) => Number(byId(id)?.value ?? k));
+    if (map !== state.map) ["frame", "stack"].forEach((id) => this.view(id).reset());
+    if (String(objectives) !== String(state.objectives)) this.view("front")?.reset();
+    const switches = [...document.querySelectorAll(".option[type=checkbox]")];
     Object.assign(state, {
       map,
+      objectives,
       colouring: run.colourings[byId("colour").value],
+      solutionColouring: run.colourings[byId("solution-colour")?.value ?? 0],
       history: byId("history").value,
-      layers: Object.fromEntries(["lines", "best", "rejected"].map((id) => [id, byId(id).checked])),
-      objectives: ["across", "up"].map((id, k) => Number(byId(id)?.value ?? k)),
+      layers: Object.fromEntries(switches.map(({ id, checked }) => [id, checked])),
     });
     Object.assign(this.slider, { min: map.firstFrame, max: map.lastFrame });
-    byId("colour-key").replaceChildren(...colourKey(state.colouring, run.rampSteps));
+    byId("colour-key").replaceChildren(...colourKey(state.colouring, run.ramp));
+    byId("solution-key")?.replaceChildren(...colourKey(state.solutionColouring, run.ramp));
     this.seek(state.frame);
+    this.invalidate();
   }
 
   seek(frame) {
     const { run, state } = this;
-    this.slider.value =
-      state.frame =
-      frame =
-        clamp(frame, state.map.firstFrame, state.map.lastFrame);
-    const generation = run.generations[frame];
-    this.slider.ariaValueText = `generation ${generation}`;
+    state.frame = clamp(frame, state.map.firstFrame, state.map.lastFrame);
+    const generation = run.generations[state.frame];
+    Object.assign(this.slider, { value: state.frame, ariaValueText: `generation ${generation}` });
     byId("position").replaceChildren(
       element("b", {}, `Generation ${formatNumber(generation)}`),
-      element("span", {}, `population ${formatNumber(run.sizes[frame])}`),
+      element("span", {}, `population ${formatNumber(run.sizes[state.frame])}`),
     );
     charts.forEach((chart) => chart.mark(generation));
-    this.invalidate();
+    this.list();
+    this.invalidate(this.views.filter((view) => view.followsSlider));
   }
 
-  /** Redraw views before the next paint, however many events come first. */
-  invalidate(views = this.views) {
-    this.hover(null, null);
-    if (!this.stale.size) {
-      byId("viewer").ariaBusy = "true";
-      requestAnimationFrame(() => {
-        const due = [...this.stale];
-        this.stale.clear();
-        due.forEach((view) => view.draw());
-        byId("viewer").ariaBusy = "false";
-      });
-    }
-    views.forEach((view) => this.stale.add(view));
-  }
-
-  hover(canvas, dot) {
-    const [tooltip, halo] = [byId("tooltip"), byId("halo")];
-    tooltip.hidden = halo.hidden = !dot;
-    canvas?.classList.toggle("pointing", Boolean(dot));
-    if (!dot) return;
-    tooltip.replaceChildren(...describe(this.run, dot.row));
-    const box = canvas.getBoundingClientRect();
-    const [x, y] = [box.left + dot.x, box.top + dot.y];
-    const { offsetWidth: width, offsetHeight: height } = tooltip;
-    const left = x + 16 + width < innerWidth - 16 ? x + 16 : Math.max(4, x - 16 - width);
-    const top = y + 14 + height < innerHeight ? y + 14 : Math.max(4, y - 14 - height);
-    tooltip.style.translate = `${left}px ${top}px`;
-    halo.style.translate = `${x}px ${y}px`;
-  }
-
-  select(row) {
+  /** Put the chosen set of individuals in the table and the parallel coordinates. */
+  list() {
     const { run, state } = this;
-    state.selection = row === null ? null : run.ancestry(row);
-    byId("selection").hidden = !state.selection;
-    if (state.selection) {
-      const count = state.selection.rows.length;
-      const [title, ...details] = describe(run, row);
-      const among = run.standIns ? " among those shown" : " recorded";
-      const summary = ` has ${formatNumber(count)} ancestor${count === 1 ? "" : "s"}${among}`;
-      byId("selected").replaceChildren(element("p", {}, title, summary), ...details);
+    const set = byId("set").value;
+    const key = set === "generation" ? state.frame : set;
+    if (key === this.listed) return;
+    this.listed = key;
+    const rows =
+      { solutions: run.solutions, all: run.detailed }[set] ?? run.population(state.frame);
+    state.rows = rows.filter((row) => run.isDetailed[row]);
+    this.brush();
+  }
+
+  brush() {
+    const { run, state } = this;
+    let rows = state.rows;
+    for (const [field, [low, high]] of state.brushes) {
+      rows = rows.filter((row) => field.at(row) >= low && field.at(row) <= high);
     }
+    state.brushed = state.brushes.size ? rows : null;
+    state.isBrushed = new Uint8Array(run.size);
+    for (const row of state.brushed ?? []) state.isBrushed[row] = 1;
     this.invalidate();
+  }
+
+  /** Redraw panels before the next paint, or once things are quiet if they are out of sight. */
+  invalidate(panels = this.panels) {
+    this.selection.hover(null, null);
+    panels.forEach((panel) => this.stale.add(panel));
+    byId("viewer").ariaBusy = "true";
+    clearTimeout(this.later);
+    this.request ??= requestAnimationFrame(() => {
+      this.request = null;
+      this.drawStale((panel) => isInSight(panel.element));
+      this.later = setTimeout(() => this.drawStale(() => true), OUT_OF_SIGHT_DELAY);
+    });
+  }
+
+  drawStale(isDue) {
+    for (const panel of [...this.stale].filter(isDue)) {
+      this.stale.delete(panel);
+      panel.draw();
+    }
+    byId("viewer").ariaBusy = String(this.stale.size > 0);
   }
 
   togglePlay() {
@@ -170,41 +205,6 @@ class Viewer {
       }, interval);
     }
     byId("play").ariaPressed = String(Boolean(this.timer));
-  }
-
-  onKey(event) {
-    const { target, key } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("select, summary")) return;
-    const { frame, map } = this.state;
-    const stride = event.shiftKey ? 10 : 1;
-    const view = this.views.find(({ surface }) => surface.canvas === target) ?? this.views[0];
-    const stack = this.views[1];
-    const anywhere = {
-      ArrowLeft: () => this.seek(frame - stride),
-      ArrowRight: () => this.seek(frame + stride),
-      Escape: () => this.select(null),
-      b: () => this.select(this.run.best(frame)),
-      a: () => stack.drag(-20, 0),
-      d: () => stack.drag(20, 0),
-      w: () => stack.drag(0, 15),
-      s: () => stack.drag(0, -15),
-      "+": () => view.zoomAt(2, ...this.focusOf(view)),
-      "-": () => view.zoomAt(0.5, ...this.focusOf(view)),
-      0: () => this.views.forEach((each) => each.reset()),
-    };
-    // These keys also scroll the page or press a button, so they are taken only in sight of the views.
-    const box = byId("viewer").getBoundingClientRect();
-    const inSight = box.top < innerHeight * 0.7 &&
-      box.bottom > innerHeight * 0.3 && {
-        Home: () => this.seek(map.firstFrame),
-        End: () => this.seek(map.lastFrame),
-        ...(target.matches("button, [type=checkbox]") ? {} : { " ": () => this.togglePlay() }),
-      };
-    const action = { ...anywhere, "=": anywhere["+"], ...inSight }[key];
-    if (!action) return;
-    event.preventDefault();
-    action();
-    this.invalidate();
   }
 }
 
