@@ -12,7 +12,7 @@ import numpy as np
 
 from evotrace._interrupts import pass_on
 from evotrace.model import ArraySpec, CaveatCode, FloatArray
-from evotrace.recording._candidates import Summary, catalogue
+from evotrace.recording._candidates import Tables, Wanted, catalogue
 from evotrace.recording._encode import Encoder
 from evotrace.recording._provenance import timestamp
 from evotrace.recording._replay import Replay
@@ -133,16 +133,15 @@ class Resumption:
         sources = (source, "log") if source == "objective" else (source,)
         maximize = set(attributes.get("maximize", ()))
 
-        def fits(run: Summary) -> bool:
-            return (
-                required <= run.tags.items()
-                and _agree(tags, run.tags)
-                and run.source in sources
-                and run.tables == specs
-                and (not (maximize and run.maximize) or set(run.maximize) == maximize)
-            )
+        def has_tags(theirs: Mapping[str, Any]) -> bool:
+            return required <= theirs.items() and _agree(tags, theirs)
 
-        return catalogue(str(options.root)).search(set(self._session.run_numbers), fits, fitness)
+        def is_alike(their_source: str, their_maximize: list[bool], their_specs: Tables) -> bool:
+            is_same_way = not (maximize and their_maximize) or set(their_maximize) == maximize
+            return their_source in sources and their_specs == specs and is_same_way
+
+        wanted = Wanted(has_tags, is_alike, fitness)
+        return catalogue(str(options.root)).search(set(self._session.run_numbers), wanted)
 
     def _take(self, replay: Replay, is_guess: bool = False) -> Taken | None:
         new = self._writer.attributes

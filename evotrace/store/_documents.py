@@ -65,6 +65,7 @@ _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 _last_problem: object = None
 _CONSOLIDATED = b', "consolidated_metadata": '
 _encode = json.JSONEncoder(allow_nan=False).encode
+_decode = json.JSONDecoder().raw_decode
 _encode_sorted = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
@@ -133,6 +134,11 @@ def run_document(
 
 def encode(document: Any) -> bytes:
     return _encode(document).encode()
+
+
+def peek_tags(raw: bytes) -> dict[str, Any]:
+    """A run's tags, unchecked, in a tenth of the time of ``parse_run``. They come first."""
+    return dict(_decode(raw.partition(b'"tags": ')[2].decode())[0])
 
 
 def parse_run(raw: bytes, file: str) -> RunDocument:

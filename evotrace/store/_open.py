@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
+from evotrace._interrupts import ignoring
 from evotrace.errors import StoreError
 from evotrace.model import Run
+from evotrace.store._documents import peek_tags
 from evotrace.store._folder import DOCUMENT, node_kind, run_numbers
 from evotrace.store._location import Location
 from evotrace.store._stored_run import StoredRun
@@ -86,6 +89,12 @@ class Store:
             raise StoreError(f"{self.path} holds no runs yet.")
         held = f"runs {numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else f"run {numbers[0]}"
         raise StoreError(f"{self.path} has no run {run}: it holds {held}.")
+
+    def tags(self, number: int) -> dict[str, Any]:
+        """A quick, unchecked look at a run's tags, to pass over runs. Empty if it is damaged."""
+        with ignoring(ValueError, TypeError, RecursionError):
+            return peek_tags(self._location.read(f"{number}/{DOCUMENT}") or b"")
+        return {}
 
     def sources(self) -> Iterator[tuple[int, StoredRun | StoreError]]:
         """Each run's number with the run, or with what is wrong with it. No array is read."""

@@ -98,6 +98,13 @@ class LateTrace:
         error, self._error = self._error, None
         if self._trace is not None:
             self._trace.__exit__(None, error, None)
+        if type(error) is KeyboardInterrupt:
+            # Python dies by SIGINT only if the last source text that it ran raised this, and
+            # importing runs some, for each named tuple.
+            try:  # noqa: SIM105
+                exec("raise KeyboardInterrupt")
+            except KeyboardInterrupt:
+                pass
 
 
 def _entered_trace(options: str, is_too_late: bool) -> "Any":

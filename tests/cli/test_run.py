@@ -103,6 +103,11 @@ def test_a_script_ends_as_it_would_under_python(both, script, ending, status):
     assert [(len(run), run.status) for run in both("program.py")] == [(1, status)]
 
 
+def test_ctrl_c_before_any_import_still_kills_by_sigint(both, script):
+    script("raise KeyboardInterrupt")
+    assert [(len(run), run.status) for run in both("program.py")] == [(0, "failed")]
+
+
 def test_a_syntax_error_and_a_missing_module_read_as_under_python(both, script):
     script("x = (1,\n")
     assert both("program.py") == []

@@ -105,7 +105,7 @@ def test_constraints_that_scipy_hides_while_polishing_are_no_fault(tmp_path):
 
     limit = LinearConstraint([[1, 1]], ub=1.9)
     analysis = analysis_of(
-        tmp_path, lambda _: differential_evolution(rosen, [(0, 2)] * 2, constraints=limit, rng=0)
+        tmp_path, lambda _: differential_evolution(rosen, [(0, 2)] * 2, constraints=limit, seed=0)
     )
     assert np.isnan(analysis.run.constraints).any()
     assert "invalid_fitness" not in alarms(analysis)

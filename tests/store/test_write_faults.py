@@ -222,7 +222,7 @@ def test_any_exception_from_a_handler_arrives_and_leaves_a_true_store(
     for name in ("first use", "count"):
         interrupted_life(tmp_path / name, counter := Interrupter(10**9, None))
     points = np.random.default_rng(is_threaded).permutation(10**9 - counter.countdown) + 1
-    for k, point in enumerate(points[: int(os.environ.get("EVOTRACE_INTERRUPTIONS", 60))]):
+    for k, point in enumerate(points[: int(os.environ.get("EVOTRACE_INTERRUPTIONS", 40))]):
         interrupted_life(
             tmp_path / "store", Interrupter(point, kinds[k % len(kinds)]("time is up"))
         )

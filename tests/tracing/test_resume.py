@@ -205,8 +205,8 @@ def test_a_resumed_run_keeps_its_labels_and_its_caveats(store):
 def test_a_sweep_reads_each_stored_run_once(store, monkeypatch):
     for seed in range(6):
         search(store, seed=seed, generations=1, tags={"seed": seed})
-    opened, source = [], Store.source
-    monkeypatch.setattr(Store, "source", lambda *a: opened.append(a[1]) or source(*a))
+    opened, tags = [], Store.tags
+    monkeypatch.setattr(Store, "tags", lambda *a: opened.append(a[1]) or tags(*a))
     for seed in range(6, 9):
         search(store, seed=seed, generations=1, tags={"seed": seed})
     assert sorted(opened) == [5, 6, 7]
