@@ -96,6 +96,21 @@ def test_names_and_scales_without_the_objectives_constants(store):
     assert run.fitness[:, 0].tolist() == [sum(g["args"][0]) + g["rate"] for g in run.genomes]
 
 
+def test_reading_choices_and_references_draws_no_seed(store):
+    def search():
+        np.random.seed(1)
+        parameters = ng.p.Dict(x=ng.p.Scalar(), kind=ng.p.Choice(["a", "b"]))
+        optimiser = ng.optimizers.OnePlusOne(parameters, 10)
+        optimiser.tell(ng.p.MultiobjectiveReference(), [9.0, 9.0])
+        optimiser.minimize(lambda design: [design["x"] ** 2, ord(design["kind"]) / 100])
+        return optimiser.ask().value, np.random.random()
+
+    bare = search()
+    with evotrace.trace(store):
+        assert search() == bare
+    assert len(evotrace.open_run(store)) == 10
+
+
 def test_a_candidate_that_breaks_a_cheap_constraint_is_infeasible(store):
     parameters = vector()
     parameters.register_cheap_constraint(lambda x: x[0] <= 0)

@@ -1,4 +1,8 @@
-"""A parametrisation as genomes and variables. Its constants are the objective's own arguments."""
+"""A parametrisation as genomes and variables. Its constants are the objective's own arguments.
+
+Read ``value`` only of a candidate that nevergrad has read. On any other parameter, even a constant,
+it draws a seed from numpy's global generator.
+"""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -59,7 +63,8 @@ def _arranged(parameter: Any, leaf: Callable[[Any], Any]) -> Any:
 
 def _value(parameter: Any) -> Any:
     if "BaseChoice" not in kinds_of(parameter):
-        return snapshot(parameter.value)
+        value = parameter.value
+        return value.copy() if type(value) is np.ndarray else snapshot(value)
     chosen = [_option(parameter, k) for k in parameter.indices.value.tolist()]
     return chosen[0] if parameter._repetitions is None else chosen
 
@@ -69,7 +74,7 @@ def _option(choice: Any, index: int) -> Any:
     option = choice.choices[index]
     if "Constant" not in kinds_of(option):
         return genome_of(option)
-    value = option.value
+    value = option._value
     if value is None or isinstance(value, str | int | float | np.number):
         return value.item() if isinstance(value, np.generic) else value
     name = getattr(value, "__name__", "<lambda>") if callable(value) else "<lambda>"
