@@ -6,7 +6,7 @@ import numpy as np
 
 from evotrace.integrations.core import Adapter, Follower, Patch, Watch
 from evotrace.model import Parentage, Problem, Variable
-from evotrace.recording import Individual, Session, as_number, as_settings
+from evotrace.recording import Individual, Session, as_settings
 
 
 class _Strategy(Follower):
@@ -18,7 +18,7 @@ class _Strategy(Follower):
         self.run = session.start(
             "cmaes", _problem(optimiser), tags={"algorithm": name}, settings=as_settings(settings)
         )
-        self.origin = (), (name,), Parentage.SAMPLED
+        self.name = name
         #: Where the two differ, the point to evaluate for each point to tell.
         self.asked: dict[bytes, Any] = {}
 
@@ -55,25 +55,27 @@ def _ask(session: Session, optimiser: Any) -> Watch:
 
 def _tell(session: Session, optimiser: Any, solutions: Any) -> Watch:
     strategy = _Strategy.of(session, optimiser)
-    # Read first, since the list is sorted in place.
-    told = [
-        Individual(strategy.genome(solution[0]), as_number(solution[1]), *strategy.origin)
-        for solution in solutions
-    ]
-    if hasattr(optimiser, "safety_threshold"):
-        for row, solution in zip(told, solutions, strict=True):
-            row.constraints = np.subtract(solution[2], optimiser.safety_threshold)
+    told, values, *safety = zip(*solutions, strict=True)  # now, since the list is sorted in place
+    is_safe = hasattr(optimiser, "safety_threshold")
+    is_plain = type(told[0]) is np.ndarray and not strategy.asked
+    ids = strategy.run.record(
+        np.array(told if is_plain else list(map(strategy.genome, told)), float),
+        np.array(values),
+        operator=strategy.name,
+        parentage=Parentage.SAMPLED,
+        constraints=np.subtract(safety[0], optimiser.safety_threshold) if is_safe else None,
+    )
     strategy.asked.clear()
-    strategy.run.extend(told)
     yield
-    strategy.run.population(told)
+    strategy.run.population(ids)
 
 
 def _tell_some(session: Session, optimiser: Any, observation: Any) -> Watch:
     """COMOCatCMAwM is told any number of points, and has no one population."""
     strategy = _Strategy.of(session, optimiser)
     for solution, values in observation if isinstance(observation, list) else [observation]:
-        strategy.run.add(Individual(strategy.genome(solution), list(values), *strategy.origin))
+        genome = strategy.genome(solution)
+        strategy.run.add(Individual(genome, list(values), (), (strategy.name,), Parentage.SAMPLED))
     yield
 
 

@@ -1,13 +1,22 @@
 """Hooks for mealpy. Its algorithms breed by arithmetic in their loops, so parents are unknown."""
 
+import functools
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from evotrace.integrations.core import Adapter, Follower, Patch, Watch, closing
+from evotrace.integrations.core import Adapter, Follower, Function, Patch, Watch, closing
 from evotrace.model import Mark, Variable
-from evotrace.recording import IN_OBJECTIVE, Individual, Session, as_settings, inside
+from evotrace.recording import (
+    IN_OBJECTIVE,
+    Individual,
+    Session,
+    as_settings,
+    call_objective,
+    current_session,
+    inside,
+)
 
 
 class _Solve(Follower):
@@ -29,10 +38,11 @@ class _Solve(Follower):
 
     def evaluated(self, genes: Any, target: Any, seconds: float | None, marks: int = 0) -> None:
         """Of several objectives, the algorithm sees only the weighted sum."""
-        row = Individual(genes, float(target.fitness), seconds=seconds, marks=marks)
+        key = _key(genes, target)
+        row = Individual(genes, key[1], (), (), None, None, seconds, marks)
         if len(target.objectives) > 1:
             row.extras = {f"objective_{k}": value for k, value in enumerate(target.objectives)}
-        self.run.remember(_key(genes, target), row)
+        self.run.remember(key, row)
         self.run.add(row)
 
     def population(self, agents: list[Any]) -> None:
@@ -45,7 +55,7 @@ class _Solve(Follower):
 
 def _key(genes: Any, target: Any) -> tuple[bytes, Any]:
     fitness = float(target.fitness)
-    return genes.tobytes(), fitness if fitness == fitness else None
+    return genes.tobytes(), fitness if fitness == fitness else np.nan  # which equals itself
 
 
 def _variables(groups: list[Any]) -> dict[str, Variable] | None:
@@ -72,19 +82,31 @@ def _check_problem(session: Session, optimiser: Any, *_: Any, **__: Any) -> Watc
         solve.describe(optimiser)
 
 
-def _get_target(session: Session, optimiser: Any, solution: Any, counted: bool = True) -> Watch:
-    solve = _Solve.find(session, optimiser)  # a worker process has a copy, which is not followed
-    genes, started = np.array(solution, float), perf_counter()
-    with inside(IN_OBJECTIVE):
-        target = yield
-    if solve is not None:
-        solve.evaluated(genes, target, perf_counter() - started)
+def _recording(get_target: Function) -> Function:
+    """A watcher would be felt here."""
+
+    @functools.wraps(get_target)
+    def recording(optimiser: Any, solution: Any, counted: bool = True) -> Any:
+        session = current_session()
+        solve = _Solve.find(session, optimiser) if session else None
+        if solve is None:  # as in a worker process, which has a copy
+            return get_target(optimiser, solution, counted)
+        genes = np.array(solution, float)
+        target, seconds = call_objective(get_target, optimiser, solution, counted)
+        try:
+            solve.evaluated(genes, target, seconds)
+        except Exception as fault:
+            solve.run.session.report(fault)
+        return target
+
+    return recording
 
 
 def _in_workers(session: Session, optimiser: Any, *_: Any, **__: Any) -> Watch:
     if solve := _Solve.find(session, optimiser):
         started = perf_counter()
-        agents = yield
+        with inside(IN_OBJECTIVE):
+            agents = yield
         share = (perf_counter() - started) / max(len(agents), 1)
         for agent in agents:
             solve.evaluated(np.array(agent.solution, float), agent.target, share)
@@ -104,7 +126,7 @@ ADAPTER = Adapter(
     {
         f"{_OPTIMIZER}.solve": _solve,
         f"{_OPTIMIZER}.check_problem": _check_problem,
-        f"{_OPTIMIZER}.get_target": Patch(_get_target, overrides=False),
+        f"{_OPTIMIZER}.get_target": Patch(wrap=_recording),
         f"{_OPTIMIZER}.generate_population": _IN_WORKERS,
         f"{_OPTIMIZER}.update_target_for_population": _IN_WORKERS,
         f"{_OPTIMIZER}.after_initialization": _end_generation,

@@ -1,5 +1,6 @@
 """Hooks for neat-python."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -61,12 +62,17 @@ class _Population(Follower):
 
 def _genes(genome: Any) -> dict[str, Any]:
     """A network as one flat dict, such as ``{"0.bias": 0.1, "-1>0.weight": 2.3, ...}``."""
-    genes = {}
+    genes: dict[str, Any] = {}
     for key, gene in (*genome.nodes.items(), *genome.connections.items()):
-        place = f"{key[0]}>{key[1]}." if type(key) is tuple else f"{key}."
-        for attribute in gene._gene_attributes:
-            genes[place + attribute.name] = getattr(gene, attribute.name)
+        for name, attribute in _names(key, gene.__class__):
+            genes[name] = getattr(gene, attribute)
     return genes
+
+
+@functools.lru_cache(maxsize=10_000)
+def _names(key: Any, kind: Any) -> list[tuple[str, str]]:
+    place = f"{key[0]}>{key[1]}" if type(key) is tuple else key
+    return [(f"{place}.{each.name}", each.name) for each in kind._gene_attributes]
 
 
 def _run(

@@ -26,6 +26,7 @@ class Encoder:
     def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
         self.symbols: list[Symbol] = list(symbols) or [(name,) for name in codes.BUILT_IN]
         self._codes = {symbol: code for code, symbol in enumerate(self.symbols)}
+        self._texts: dict[str, int] = {}  # a shortcut to their codes
         #: The code of each operator argument seen so far.
         self.operators: dict[Any, int] = {}
         self._trees: TreeTable | None = None
@@ -104,11 +105,7 @@ class Encoder:
         elif isinstance(value, set | frozenset):
             self._add_items(codes.SET, self._in_order(value), kinds, numbers)
         elif isinstance(value, Mapping):
-            kinds.append(codes.DICT)
-            numbers.append(len(value))
-            for key in self._in_order(value):
-                self._add(key, kinds, numbers)
-                self._add(value[key], kinds, numbers)
+            self._add_dict(value, kinds, numbers)
         else:
             self._add(Objects().plain(value), kinds, numbers)
 
@@ -122,6 +119,26 @@ class Encoder:
                 kinds.append(codes.FLOAT if type(item) is float else codes.INT)
                 numbers.append(item)
             else:
+                self._add(item, kinds, numbers)
+
+    def _add_dict(self, pairs: Mapping[Any, Any], kinds: list[int], numbers: list[float]) -> None:
+        kinds.append(codes.DICT)
+        numbers.append(len(pairs))
+        texts = self._texts
+        for key in self._in_order(pairs):
+            item = pairs[key]
+            if type(key) is not str or key not in texts:
+                self._add(key, kinds, numbers)
+                self._add(item, kinds, numbers)
+            elif type(item) is float or type(item) is bool:
+                kinds += texts[key], codes.FLOAT if type(item) is float else codes.BOOL
+                numbers += 0, item
+            elif type(item) is str and item in texts:
+                kinds += texts[key], texts[item]
+                numbers += 0, 0
+            else:
+                kinds.append(texts[key])
+                numbers.append(0)
                 self._add(item, kinds, numbers)
 
     def _add_tree(
@@ -148,7 +165,9 @@ class Encoder:
                 return codes.BOOL if isinstance(value, bool) else codes.INT, value
             return self.code(("bigint", hex(value))), 0
         if isinstance(value, str):
-            return self.code(("text", str.__str__(value))), 0
+            text = str.__str__(value)
+            code = self._texts[text] = self.code(("text", text))
+            return code, 0
         return (codes.NONE, 0) if value is None else self._rare_atom(value)
 
     def _rare_atom(self, value: Any) -> tuple[int, float] | None:
@@ -169,9 +188,7 @@ class Encoder:
 
     def _in_order(self, items: Collection[Any]) -> list[Any]:
         """Equal sets and dicts must give equal tokens, whatever their order."""
-        if all(type(item) is str for item in items) or all(
-            isinstance(item, numbers.Real) for item in items
-        ):
+        if set(map(type, items)) == {str} or all(isinstance(item, numbers.Real) for item in items):
             return sorted(items)
         tokens = self.tokens(items)
         texts = [repr(tokens[k]) for k in range(len(items))]

@@ -105,12 +105,16 @@ def _owner(module: ModuleType, path: str) -> Any:
     return owner if owner is not None and hasattr(owner, name) else None
 
 
+class _Overriding(threading.local):
+    receiver: Any = None  # the object whose override is running
+
+
 class _Method:
     """Watches a method and its overrides, once a call however many ``super()`` calls follow."""
 
     def __init__(self, name: str, patch: Patch, source: str, patches: Patches) -> None:
         self._name, self._patch, self._source, self._patches = name, patch, source, patches
-        self._local = threading.local()  # has the receiver whose override is running
+        self._local = _Overriding()
 
     def install(self, base: type) -> None:
         self._patches.set(base, self._name, self._watched(getattr(base, self._name)))
@@ -129,7 +133,7 @@ class _Method:
         local, when = self._local, self._patch.when
 
         def is_wanted(receiver: Any) -> bool:
-            is_outermost = getattr(local, "receiver", None) is not receiver
+            is_outermost = local.receiver is not receiver
             return is_outermost and (when is None or when(receiver))
 
         assert self._patch.watcher is not None
@@ -142,7 +146,7 @@ class _Method:
 
         @functools.wraps(original)
         def overriding(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
-            outer = getattr(local, "receiver", None)
+            outer = local.receiver
             try:
                 local.receiver = receiver
                 return original(receiver, *args, **kwargs)

@@ -57,6 +57,8 @@ def around(
             if watch is not None:
                 try:
                     watch.send(result)
+                except StopIteration:
+                    pass
                 except Exception as fault:
                     _report(session, fault)
             return result

@@ -1,17 +1,24 @@
 """Following an optimiser's ``ask`` and ``tell``."""
 
+import functools
 import threading
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from evotrace.integrations.core import Adapter, Follower, Patch, Watch
+from evotrace.integrations.core import Adapter, Follower, Function, Patch, Watch
 from evotrace.integrations.nevergrad import _algorithms
 from evotrace.integrations.nevergrad._algorithms import Birth
-from evotrace.integrations.nevergrad._parameters import genome_of, kinds_of, problem_of
+from evotrace.integrations.nevergrad._parameters import genome_of, problem_of
 from evotrace.model import Parentage
-from evotrace.recording import IN_OBJECTIVE, Session, inside
+from evotrace.recording import (
+    IN_OBJECTIVE,
+    Session,
+    call_objective,
+    current_scope,
+    current_session,
+    inside,
+)
 
 _NOT_ASKED = Birth([], (), Parentage.UNKNOWN)
 
@@ -88,9 +95,9 @@ def _tell(
     *_: Any,
     **__: Any,
 ) -> Watch:
-    if "MultiobjectiveReference" in kinds_of(candidate):
-        candidate = candidate.value
-    if "Parameter" not in kinds_of(candidate):
+    if type(candidate).__name__ == "MultiobjectiveReference":
+        candidate = candidate._value
+    if not hasattr(candidate, "uid"):
         return
     followed, seen = _Optimiser.of(session, optimiser), session.state(_Seen)
     constraints = [] if constraint_violation is None else np.ravel(constraint_violation).tolist()
@@ -99,7 +106,7 @@ def _tell(
     yield
     if followed.has_cheap_constraints:  # nevergrad shows only whether they are all met
         constraints.append(float(seen.was_penalised))
-    losses = np.array(loss, float).ravel()
+    losses = (loss,) if isinstance(loss, float) else np.array(loss, float).ravel()
     followed.told(optimiser, candidate, losses, constraints=constraints or None, seconds=seconds)
 
 
@@ -108,12 +115,21 @@ def _penalty(session: Session, *_: Any, **__: Any) -> Watch:
     session.state(_Seen).was_penalised = True
 
 
-def _evaluate(session: Session, job: Any) -> Watch:
+def _timing(result: Function) -> Function:
     """Without an executor, ``minimize`` calls the objective here, and then tells."""
-    started = perf_counter()
-    with inside(IN_OBJECTIVE):
-        yield
-    session.state(_Seen).seconds = perf_counter() - started
+
+    @functools.wraps(result)
+    def timing(job: Any) -> Any:
+        if (
+            job._computed
+            or current_scope() is not IN_OBJECTIVE
+            or not (session := current_session())
+        ):
+            return result(job)
+        value, session.state(_Seen).seconds = call_objective(result, job)
+        return value
+
+    return timing
 
 
 _OPTIMIZER, _UTILS = "nevergrad.optimization.base:Optimizer", "nevergrad.optimization.utils"
@@ -122,12 +138,10 @@ ADAPTER = Adapter(
     "1.0",
     {
         f"{_OPTIMIZER}.minimize": Patch(_minimize, outermost=True),
-        f"{_OPTIMIZER}.ask": Patch(_ask, outermost=True),
-        f"{_OPTIMIZER}.tell": Patch(_tell, outermost=True),
+        f"{_OPTIMIZER}.ask": Patch(_ask, outermost=True, overrides=False),
+        f"{_OPTIMIZER}.tell": Patch(_tell, outermost=True, overrides=False),
         f"{_OPTIMIZER}._internal_ask_candidate": Patch(_breed, gives="parents"),
         f"{_UTILS}:ConstraintManager.penalty": Patch(_penalty, gives="cheap constraints"),
-        f"{_UTILS}:DelayedJob.result": Patch(
-            _evaluate, when=lambda job: not job._computed, outermost=True, gives="seconds"
-        ),
+        f"{_UTILS}:DelayedJob.result": Patch(wrap=_timing, gives="seconds"),
     },
 )

@@ -1,15 +1,25 @@
 """Following a study while it is optimised: its trials, their seconds and their parents."""
 
-import threading
+import functools
 from collections.abc import Hashable
 from time import perf_counter
 from typing import Any
 
 from evotrace._interrupts import pass_on
-from evotrace.integrations.core import Adapter, CallFailed, Follower, Patch, Watch
+from evotrace.integrations.core import Adapter, CallFailed, Follower, Function, Patch, Watch
 from evotrace.integrations.optuna._study import Trials, finished_trials, generation_of
 from evotrace.model import Parentage
-from evotrace.recording import IN_OBJECTIVE, Individual, Session, as_settings, inside
+from evotrace.recording import (
+    IN_OBJECTIVE,
+    Individual,
+    Scope,
+    Session,
+    as_settings,
+    current_scope,
+    current_session,
+    inside,
+    set_scope,
+)
 
 _SETTINGS = (
     "population_size", "crossover_prob", "swapping_prob", "mutation_prob", "sigma0", "popsize",
@@ -25,13 +35,6 @@ class _Trial:
         self.operators: tuple[str, ...] = ()
         self.started = perf_counter()  # moved on by the time that the sampler takes
         self.seconds: float | None = None
-
-
-class _Sampling(threading.local):
-    """The trial for which this thread's sampler is at work."""
-
-    def __init__(self, session: Session) -> None:
-        self.trial = _Trial()
 
 
 class _Study(Follower):
@@ -116,20 +119,37 @@ def _optimize(session: Session, study: Any, *_: Any, **__: Any) -> Watch:
 
 
 def _ask(session: Session, study: Any, *_: Any, **__: Any) -> Watch:
-    # It may be sampled before it is handed over.
-    seen = session.state(_Sampling).trial = _Trial()
-    trial = yield
+    seen = _Trial()
+    with inside(Scope("optuna", seen)):  # it may be sampled before it is handed over
+        trial = yield
     _Study.of(session, study).running[trial._trial_id] = seen
     seen.started = perf_counter()
 
 
-def _suggest(session: Session, trial: Any, *_: Any, **__: Any) -> Watch:
-    followed = _Study.find(session, trial.study)
-    seen = followed.running.get(trial._trial_id) if followed else None
-    session.state(_Sampling).trial = seen = seen or _Trial()
-    started = perf_counter()
-    yield
-    seen.started += perf_counter() - started
+def _sampling(suggest: Function) -> Function:
+    """The sampler drives from inside the objective. A watcher would be felt here."""
+
+    @functools.wraps(suggest)
+    def sampling(trial: Any, *args: Any, **kwargs: Any) -> Any:
+        session, outer = current_session(), current_scope()
+        followed = _Study.find(session, trial.study) if session else None
+        seen = followed.running.get(trial._trial_id) if followed else None
+        if seen is None:
+            return suggest(trial, *args, **kwargs)
+        started = perf_counter()
+        try:
+            set_scope(Scope("optuna", seen))
+            return suggest(trial, *args, **kwargs)
+        finally:
+            set_scope(outer)
+            seen.started += perf_counter() - started
+
+    return sampling
+
+
+def _being_sampled() -> _Trial:
+    scope = current_scope()
+    return scope.owner if scope is not None and isinstance(scope.owner, _Trial) else _Trial()
 
 
 def _tell(session: Session, study: Any, trial: Any, *_: Any, **__: Any) -> Watch:
@@ -166,7 +186,7 @@ class _Parents(list[Any]):
 def _breed(
     session: Session, strategy: Any, study: Any, search_space: Any, parent_population: Any
 ) -> Watch:
-    child = session.state(_Sampling).trial
+    child = _being_sampled()
     genes = yield (strategy, study, search_space, _Parents(parent_population, child)), {}
     if len(genes) < len(search_space):  # one that is left out is drawn anew
         child.operators += ("resample",)
@@ -175,12 +195,12 @@ def _breed(
 def _select_parents(session: Session, crossover: Any, *_: Any, **__: Any) -> Watch:
     """It is called again for as long as the child is out of bounds."""
     parents = yield
-    child = session.state(_Sampling).trial
+    child = _being_sampled()
     child.parents, child.operators = [p._trial_id for p in parents], (type(crossover).__name__,)
 
 
 def _mutate(session: Session, mutation: Any, *_: Any, **__: Any) -> Watch:
-    child, name = session.state(_Sampling).trial, type(mutation).__name__
+    child, name = _being_sampled(), type(mutation).__name__
     if (yield) is not None and name not in child.operators:
         child.operators += (name,)
 
@@ -194,7 +214,7 @@ ADAPTER = Adapter(
         "optuna.study.study:Study.ask": Patch(_ask, outermost=True),
         "optuna.study.study:_tell_with_warning": Patch(_tell, outermost=True),
         "optuna.study._optimize:_tell_with_warning": Patch(_tell, outermost=True),
-        "optuna.trial._trial:Trial._suggest": Patch(_suggest, outermost=True),
+        "optuna.trial._trial:Trial._suggest": Patch(wrap=_sampling),
         f"{_BREEDING}:NSGAIIChildGenerationStrategy.__call__": Patch(
             _breed, overrides=False, gives="parents"
         ),

@@ -100,8 +100,8 @@ class Trials:
         """A parameter may first appear in any trial, and its range may depend on the others."""
         known, variables = self._distributions, {}
         for name, each in distributions.items():
-            if known.get(name) != vars(each):
-                known[name], old = vars(each), self._variables.get(name)
+            if known.get(name) != each.__dict__:
+                known[name], old = each.__dict__, self._variables.get(name)
                 if hasattr(each, "choices"):
                     variables[name] = Variable(choices=each.choices)
                 elif old is None or each.low < old.lower or each.high > old.upper:
