@@ -99,7 +99,12 @@ def _among_neighbours(facts: Facts) -> Finding | None:
     is_steady = (later > NEARLY * earlier) & (later > np.median(_rounding(facts, halves), axis=0))
     if not is_steady.any():
         return None
-    squares = squared_distances(facts.vectors(ids) / facts.widths) / len(facts.widths)
+    points = facts.vectors(ids) / facts.widths
+    # Pressed against a constraint, genomes are close where it matters little and not where it does.
+    is_steady &= _left_by_a_plane(points, halves) > NEARLY
+    if run.violation[ids].any() or not is_steady.any():
+        return None
+    squares = squared_distances(points) / len(facts.widths)
     nearest, rows = squares.argmin(axis=1), np.arange(len(ids))
     pairs = np.flatnonzero((nearest[nearest] != rows) | (rows < nearest))  # each pair once
     pairs = pairs[np.argsort(squares[pairs, nearest[pairs]])[:N_PAIRS]]
@@ -125,6 +130,14 @@ def _among_neighbours(facts: Facts) -> Finding | None:
         "Evaluate one genome twice to be sure: a very rugged landscape looks the same. "
         f"{_ADVICE} If the noise is expected, say so with trace(noisy=True).",
     )
+
+
+def _left_by_a_plane(points: FloatArray, values: FloatArray) -> FloatArray:
+    """The share of each column's variance that no linear trend explains."""
+    centred = np.nan_to_num((values - values.mean(axis=0)) / values.std(axis=0))
+    offsets = (points - points.mean(axis=0))[:, : len(points) // 4]
+    fit, _, rank, _ = np.linalg.lstsq(offsets, centred)
+    return np.asarray(((centred - offsets @ fit) ** 2).sum(axis=0) / (len(points) - rank))
 
 
 def _scatter(values: FloatArray) -> FloatArray:

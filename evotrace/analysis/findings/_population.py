@@ -79,13 +79,16 @@ def collapsed(facts: Facts) -> Finding | None:
 
 @rule(_needs.evaluations, _needs.at_least(WASTED_MIN_EVALUATIONS))
 def wasted_evaluations(facts: Facts) -> Finding | None:
-    """Many evaluations repeat a genome. Those after the search was over are not counted."""
+    """Many evaluations repeat a genome. Those that follow from its being over are not counted."""
     run = facts.run
     solved = facts.found("solved") or facts.found("probably_solved")
     over = solved or facts.found("converged")
     # A run that stopped on reaching its goal has nothing left to mend.
     if solved and solved.generation >= run.n_generations - 2 and not facts.is_running:
         return None
+    # Copies that no operator changed are waste at any time.
+    if solved and not (facts.is_real or facts.varies_after(solved.generation)):
+        over = None
     judged = run.evaluated & (run.born <= over.generation) if over else run.evaluated
     repeats = judged & ~facts.is_new
     total, n_repeats = int(judged.sum()), int(repeats.sum())

@@ -75,7 +75,8 @@ def selection_reversed(facts: Facts) -> Finding | None:
     """The worse individuals breed and survive more, and the population gets worse."""
     run, cohorts = facts.run, early_cohorts(facts)
     wins, _ = late_wins(facts, int(np.sum(cohorts == 0)))
-    if wins >= 0.5 or not run.rank.any():
+    # A single line that accepts every child wanders uphill without preferring to.
+    if wins >= 0.5 or not run.rank.any() or facts.population_sizes.max() == 1:
         return None
     correlation, is_clear = reward_correlation(facts, cohorts)
     if is_clear and correlation < 0:
