@@ -205,7 +205,7 @@ def test_a_cause_replaces_its_symptoms_advice_and_names_the_line(tmp_path):
     cause, *symptoms = analysis_of(tmp_path, script).findings
     assert (cause.operator, cause.place) == ("nudge", "ga.py:12")
     assert cause.message.startswith('"vary" (nudge) never changed')
-    assert "(ga.py:12)" in str(cause)
+    assert "See ga.py:12." in str(cause)
     assert {"collapsed", "wasted_evaluations"} <= {finding.code for finding in symptoms}
     for finding in symptoms:
         assert (finding.cause, finding.changes) == ("idle_operator", {})

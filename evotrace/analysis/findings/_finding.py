@@ -81,7 +81,7 @@ class Finding:
         }
         object.__setattr__(self, "evidence", evidence)
         if self.place and self.place not in self.message:
-            object.__setattr__(self, "message", f"{self.message.rstrip('.')} ({self.place}).")
+            object.__setattr__(self, "message", f"{self.message} See {self.place}.")
         object.__setattr__(self, "generation", int(self.generation))
 
     @property

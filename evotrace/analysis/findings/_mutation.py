@@ -56,8 +56,8 @@ def unsuited_mutation(facts: Facts) -> Finding | None:
     by_places = _unexplained(_matches(where, where), merit)
     if not by_neighbours < min(1 - NEIGHBOUR_FIT, ERROR_RATIO * by_places):
         return None
-    operator, key = used[0], facts.settings.key_of(used)
-    changes = {key: SCATTERING[operator]} if key else {}
+    operator = used[0]
+    changes = facts.settings.replaced([operator], SCATTERING[operator])
     return Finding(
         "unsuited_mutation",
         1,

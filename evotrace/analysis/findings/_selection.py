@@ -57,7 +57,7 @@ def unsuited_selection(facts: Facts) -> Finding | None:
         f"{facts.settings.named(operator)} gives each individual a chance in proportion to its "
         f"fitness, and {why}.",
         {"share_negative": negative},
-        facts.settings.advice(changes, "")
+        facts.settings.advice(changes, "Select by tournaments.")
         + " A roulette wheel can only maximise positive values. A tournament takes any.",
         changes=changes,
         operator=operator,

@@ -91,10 +91,15 @@ class Settings:
             changes |= {"cxpb": 1 - MUTATED_SHARE} if self._values["cxpb"] > MUTATED_SHARE else {}
         return changes
 
+    def replaced(self, operators: Collection[str], new: str) -> Changes:
+        """Use another operator. One that the program calls by its own name is not a setting."""
+        key = self.key_of(operators)
+        return {key: new} if key and key not in operators else {}
+
     def tournaments(self) -> Changes:
         """Select by tournaments, in place of a selection that is weak or wrong."""
-        if key := self.key_of([*PROPORTIONAL, "selRandom", "selWorst"]):
-            return {key: "selTournament", f"{key}.tournsize": TOURNAMENT}
+        if changes := self.replaced([*PROPORTIONAL, "selRandom", "selWorst"], "selTournament"):
+            return changes | {f"{key}.tournsize": TOURNAMENT for key in changes}
         sizes = [key for key in self._values if key.endswith(("tournsize", "tournament_size"))]
         return {key: TOURNAMENT for key in self._numbers(*sizes) if self._values[key] == 1}
 
