@@ -96,12 +96,14 @@ def test_names_and_scales_without_the_objectives_constants(store):
     assert run.fitness[:, 0].tolist() == [sum(g["args"][0]) + g["rate"] for g in run.genomes]
 
 
-def test_reading_choices_and_references_draws_no_seed(store):
+@pytest.mark.parametrize("has_reference", [False, True])
+def test_reading_choices_and_references_draws_no_seed(store, has_reference):
     def search():
         np.random.seed(1)
         parameters = ng.p.Dict(x=ng.p.Scalar(), kind=ng.p.Choice(["a", "b"]))
         optimiser = ng.optimizers.OnePlusOne(parameters, 10)
-        optimiser.tell(ng.p.MultiobjectiveReference(), [9.0, 9.0])
+        if has_reference:
+            optimiser.tell(ng.p.MultiobjectiveReference(), [9.0, 9.0])
         optimiser.minimize(lambda design: [design["x"] ** 2, ord(design["kind"]) / 100])
         return optimiser.ask().value, np.random.random()
 
