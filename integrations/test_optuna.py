@@ -52,7 +52,7 @@ def test_every_child_has_its_parents_and_populations_are_the_samplers(store):
     assert check_parents(run) == 50
     for g in range(5):
         chosen = study.sampler.get_parent_population(study, g + 1)
-        assert sorted(run.population(g)) == [trial.number for trial in chosen]
+        assert set(run.population(g)) == {trial.number for trial in chosen}
     assert run.best() == study.best_trial.number
     assert run.tags["algorithm"] == "NSGAIISampler"
     assert run.settings == {

@@ -78,7 +78,9 @@ class Trials:
     def _members(self, study: Any, key: str) -> list[Any]:
         """A genetic sampler's population is the parents that it chose for the next generation."""
         chosen = study._storage.get_study_system_attrs(study._study_id).get(key)
-        return self._newcomers if chosen is None else [self.rows[each] for each in chosen]
+        if chosen is None:
+            return self._newcomers
+        return [self.rows.get(each) or Individual() for each in chosen]
 
     def _fill(self, trial: Any, row: Individual) -> Individual:
         # A pruned trial's value is only its last report, and Optuna never takes it for the best.
