@@ -19,6 +19,7 @@ from .store import open_run as open_run
 from .store import open_runs as open_runs
 from .tracing import log as log
 from .tracing import objective as objective
+from .tracing import operator as operator
 from .tracing import trace as trace
 
 __version__: str

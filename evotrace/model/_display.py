@@ -30,6 +30,7 @@ def facts(run: "Run") -> dict[str, str]:
         plural = "" if size == 1 else "s"
         lines["genomes"] = run.space.kind + (f", {size:,} variable{plural}" if size else "")
         senses = ", ".join("max" if up else "min" for up in run.objectives.maximize)
+        senses += ", as selection shows" * (run.provenance.get("direction") == "selection")
         senses += "; in order of priority" * run.objectives.lexicographic
         senses += "; the luckiest sample" * run.objectives.noisy
         labels = [f"{name} " * bool(run.problem.objectives) for name in run.objectives.names]

@@ -24,6 +24,8 @@ class Parentage(IntEnum):
     EXACT = 2
     PARTIAL = 3
     SAMPLED = 4
+    #: Each parent has the genes of a true parent, but may be that one's twin.
+    TWIN = 5
 
 
 class Mark(IntFlag):

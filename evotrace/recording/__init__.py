@@ -3,6 +3,7 @@
 from evotrace.recording._builder import SLOW_SECONDS, RunBuilder
 from evotrace.recording._channel import Report
 from evotrace.recording._checks import as_batch, as_parents, as_table, take
+from evotrace.recording._columns import lineage as lineage_columns
 from evotrace.recording._columns import padded
 from evotrace.recording._current import (
     INHERITANCE,
@@ -66,7 +67,7 @@ __all__ = [
     "gene_key",
     "gene_keys",
     "inside",
-    "own_task",
+    "lineage_columns", "own_task",
     "padded",
     "place_in",
     "set_scope",

@@ -25,6 +25,7 @@ class Task:
             trace's own block.
         entry: The outermost code that belongs to it, if that is not its thread's first.
         state: Whatever the ways of recording keep for it. ``end()`` is called on each value.
+        scoring: The key of the ``objective`` that it is in, if any.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Task:
         self.session, self.origin, self.entry = session, origin, entry
         self.serial = next(_serials)
         self.state: dict[Any, Any] = {}
+        self.scoring: str | None = None
 
 
 _task: ContextVar[Task | None] = ContextVar("evotrace_task", default=None)

@@ -15,6 +15,7 @@ from evotrace.model import (
     NOT_EVALUATED,
     ArraySpec,
     Caveat,
+    CaveatCode,
     FloatArray,
     IntArray,
     Mark,
@@ -177,7 +178,12 @@ class Recorder:
                 self._committer.append(rows)
 
     def generation(
-        self, ids: ArrayLike, islands: ArrayLike | None = None, *, evaluations: int | None = None
+        self,
+        ids: ArrayLike,
+        islands: ArrayLike | None = None,
+        *,
+        evaluations: int | None = None,
+        ended: tuple[int, float] | None = None,
     ) -> None:
         """End a generation.
 
@@ -185,10 +191,14 @@ class Recorder:
             ids: Its population: survivors and newcomers alike.
             islands: For each member, the number of its island.
             evaluations: The run's calls of the objective so far, if not all were recorded.
+            ended: If it ended earlier: how many individuals there were then, and the time.
         """
         with self._session.lock:
             self._check_open()
             rows = self._rows.generation(ids, islands)
+            if ended is not None:  # a resumed run's stored generations stay as they are
+                stored = 0 if self._replay is None else len(self._replay.run)
+                rows["born_end"][0], rows["wall"][0] = max(ended[0], stored), ended[1]
             if self._replay is None or not self._replay.has_generation(rows["members"]):
                 if evaluations is not None:
                     calls = whole_number("evaluations", evaluations, at_least=0)
@@ -245,6 +255,23 @@ class Recorder:
                 address,
                 since,
             ]
+
+    def retract(self, settings: Iterable[str]) -> None:
+        """Take back settings that have turned out to vary."""
+        with self._session.lock:
+            attributes, names = self._writer.attributes, set(settings)
+            if kept := attributes.get("settings"):
+                attributes["settings"] = {n: value for n, value in kept.items() if n not in names}
+
+    def infer_direction(self, maximize: list[bool]) -> None:
+        """Record the direction that selection has shown, where none was declared."""
+        with self._session.lock:
+            self.describe(maximize=maximize)
+            attributes = self._writer.attributes
+            attributes["provenance"]["direction"] = "selection"
+            for code, message in list(attributes.get("caveats", ())):
+                if code == CaveatCode.UNSURE_DIRECTION:
+                    self.withdraw(message)
 
     def relabel(self, source: str) -> None:
         """Change the way of recording that the run is put down to."""

@@ -24,10 +24,19 @@ class _Notes(NamedTuple):
 
 
 class Calls:
-    """A trace's streams."""
+    """A trace's streams.
+
+    Attributes:
+        has_operators: Whether the program has any, so that it matters which object is scored.
+        has_unread: Whether a reader may be holding calls back.
+        n_streams: Grows whenever a stream is added, or turns out to be an optimisation.
+    """
+
+    has_operators = False
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.has_unread, self.n_streams = False, 0
         self.streams: dict[tuple[int, str, int], Stream] = {}
         #: The tasks that have started others, by serial, with their invocations at the last start.
         self.submitters: dict[int, tuple[Task, list[object]]] = {}
@@ -41,6 +50,7 @@ class Calls:
                 stream = Stream(self, task, key, width, function)
                 stream = task.state.setdefault((key, width), stream)
                 self.streams[task.serial, key, width] = stream
+                self.n_streams += 1
         return stream
 
     def pass_on(self, stream: Stream, task: Task, calls: list[Call], taken_back: int = 0) -> None:
@@ -54,6 +64,18 @@ class Calls:
         table, genomes = values.reshape(-1, 1 + stream.width), [call.genes for call in calls]
         address = f"{stream.key} {stream.width} {task.origin[0]}"
         return self.session.send(Report(TOPIC, genomes, table, notes, address))
+
+    def gather(self, task: Task) -> bool:
+        """Fetch the calls of a task's helpers. Say whether it has any that may make more."""
+        self.session.collect()
+        has_helpers = False
+        for stream in list(self.streams.values()):
+            origin = stream.task.origin
+            if not stream.is_own and origin is not None and origin[0] == task.serial:
+                stream.drain()
+                has_helpers = True
+            has_helpers |= stream.task is task and bool(stream.address)
+        return has_helpers
 
     def flush(self) -> None:
         for stream in reversed(list(self.streams.values())):  # a task's helpers come after it

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
+from evotrace import _named
 from evotrace.integrations.core import Patches, hooks
 from evotrace.recording import (
     Options,
@@ -51,6 +52,7 @@ class Carried:
 
     options: Options
     scope: Scope | None
+    names: _named.Names | None = dataclasses.field(default_factory=lambda: _named.current)
 
     @classmethod
     def of(cls, submitter: Submitter) -> "Carried":
@@ -108,8 +110,8 @@ class _Inheritance:
 class ProcessTask:
     """A pool's task, run inside the trace that submitted it."""
 
+    carried: Carried  # first, since unpickling the function may import one that is to be watched
     function: Callable[..., Any]
-    carried: Carried
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         session = self.carried.begin(ProcessTask.__call__.__code__)
@@ -128,7 +130,7 @@ def _carry_trace(submit: Callable[..., Any]) -> Callable[..., Any]:
             kind.__name__ in ("ThreadPool", "ThreadPoolExecutor") for kind in type(pool).__mro__
         ):
             return in_thread_task(function, submitter)
-        return ProcessTask(function, Carried.of(submitter))
+        return ProcessTask(Carried.of(submitter), function)
 
     @functools.wraps(submit)
     def submit_traced(pool: Any, /, *args: Any, **kwargs: Any) -> Any:

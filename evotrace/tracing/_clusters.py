@@ -114,7 +114,7 @@ def _traced(task: Callable[..., Any], options: dict[str, Any], scope: list[Any] 
     for session in active_sessions():
         if session.options.spool == given.spool and not session.options.is_child:
             return in_thread_task(task, Submitter(session, given.origin, within))
-    return ProcessTask(task, Carried(given, within)) if given.root.is_dir() else task
+    return ProcessTask(Carried(given, within), task) if given.root.is_dir() else task
 
 
 def _hook_dask(module: ModuleType, patches: Patches) -> None:

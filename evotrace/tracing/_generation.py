@@ -10,16 +10,17 @@ import numpy as np
 from evotrace.model import FloatArray, IntArray, span
 from evotrace.recording import gene_keys
 from evotrace.tracing._samples import Sample
-from evotrace.tracing._sites import Site
+from evotrace.tracing._sites import Place, Site
 
 Key = tuple[Hashable, bytes]
 
 
 @dataclass
 class Generation:
-    """The checked arguments of ``log``."""
+    """The checked arguments of ``log``. ``genomes`` are the ``members``, perhaps as a table."""
 
-    site: Site
+    place: Place
+    members: Any
     genomes: Any
     fitness: FloatArray
     constraints: FloatArray | None
@@ -27,6 +28,10 @@ class Generation:
     operator: Any
     extras: Mapping[str, Any]
     evaluations: int | None
+
+    @property
+    def site(self) -> Site:
+        return self.place.site
 
     @cached_property
     def keys(self) -> list[Key]:

@@ -50,7 +50,8 @@ def log(
             raise InputError("population is empty; expected at least one genome.")
         matrix = as_matrix(population, copy=False)
         generation = Generation(
-            place_of(sys._getframe().f_back, task.entry).site,
+            place_of(sys._getframe().f_back, task.entry),
+            population,
             population if matrix is None else matrix,
             as_table(fitness, "fitness", count, None),
             None if constraints is None else as_table(constraints, "constraints", count, None),

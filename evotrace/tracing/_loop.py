@@ -26,6 +26,7 @@ from evotrace.tracing._samples import Sample
 from evotrace.tracing._sites import Site
 from evotrace.tracing._splitter import SPLIT_LATE
 from evotrace.tracing._stream import LOOP, RISING, Stream
+from evotrace.tracing.breeding import LoggedMembers
 
 
 class Loops:
@@ -81,6 +82,7 @@ class Loop:
         self._keys: list[Key] = []
         self._trusts_parents, self._had_survivors = True, False
         self._declared = 0
+        self._bred: LoggedMembers | None = None
         self._stream = next((each for each in streams if _members.explains(each, first)), None)
         self.run: RunBuilder
         if self._stream is not None:
@@ -151,7 +153,9 @@ class Loop:
         for stream in streams if self._stream is None else ():
             stream.drain()  # which may bring it here, by `offer`
         kept = survivors(generation.keys, self._keys, rows, ends)
-        if self._stream is None:
+        if self._stream is None and Calls.has_operators and not streams:
+            ids = self._record_bred(task, generation, kept, rows, ends)
+        elif self._stream is None:
             ids = self._record(generation, kept, rows, ends)
         else:
             ids = self._link(self._stream, generation, kept, rows, ends)
@@ -213,22 +217,44 @@ class Loop:
         return rows, ends
 
     def _record(
-        self, generation: Generation, kept: IntArray, rows: IntArray, ends: IntArray
+        self,
+        generation: Generation,
+        kept: IntArray,
+        rows: IntArray,
+        ends: IntArray,
+        lineage: dict[str, Any] | None = None,
     ) -> IntArray:
         """Store the new members. Give the ids of all."""
         ids = np.append(self._ids, -1)[kept]
         new = np.flatnonzero(kept < 0)
         if len(new):
-            is_all = len(new) == len(ids)
+            lineage = lineage or {
+                "parents": padded(self._ids[rows], np.diff(ends, prepend=0)) if len(rows) else None,
+                "operator": generation.operator,
+                "parentage": None if self._trusts_parents else Parentage.UNKNOWN,
+            }
             ids[new] = self.run.record(
-                generation.genomes if is_all else take(generation.genomes, new),
+                generation.genomes if len(new) == len(ids) else take(generation.genomes, new),
                 generation.fitness[new],
-                padded(self._ids[rows], np.diff(ends, prepend=0))[new] if len(rows) else None,
-                take(generation.operator, new),
-                take(generation.constraints, new),
-                parentage=None if self._trusts_parents else Parentage.UNKNOWN,
+                constraints=take(generation.constraints, new),
                 extras={name: take(values, new) for name, values in generation.extras.items()},
+                **{name: take(values, new) for name, values in lineage.items()},
             )
+        return ids
+
+    def _record_bred(
+        self, task: Task, generation: Generation, kept: IntArray, rows: IntArray, ends: IntArray
+    ) -> IntArray:
+        """As ``_record``, with the parents that the operators show where none are given."""
+        bred = self._bred = self._bred or LoggedMembers(self.run, len(kept))
+        if task.state.get(LoggedMembers) is not bred:
+            task.state[LoggedMembers] = bred
+            self._session.state(Calls).n_streams += 1
+        calls = bred.follow(task, generation.members, generation.fitness, generation.place)
+        is_bred = generation.parents is None and any(call.operators for call in calls)
+        lineage = bred.lineage(calls) if is_bred else None
+        ids = self._record(generation, kept, rows, ends, lineage)
+        bred.written(calls, ids)
         return ids
 
     def _link(

@@ -10,6 +10,7 @@ from evotrace.tracing._call import Call
 from evotrace.tracing._generation import Generation
 from evotrace.tracing._stream import Stream
 
+_FROM_OPERATORS = (Parentage.EXACT, Parentage.TWIN, Parentage.PARTIAL)
 _UNMATCHED = (
     "Some members that log was given match no call of the objective. Their genes may have changed "
     "since they were evaluated, or they were evaluated out of sight."
@@ -58,16 +59,19 @@ def link(
         families: Each member's parents.
         old_values: The values of the previous population.
     """
-    newborn = []
+    newborn, described = [], []
     for row, (genes, values) in enumerate(generation.keys):
         fitness = generation.fitness[row].tolist()
         equal = calls.get(genes, [])
-        if members[row] is not None and not (equal and families[row]):
+        children = [call for call in equal if call.operators]
+        if members[row] is not None and not (equal and families[row]) and not children:
             continue
         member: Individual | None
         if equal:
-            member = next((call for call in equal if list(call.fitness) == fitness), equal[0])
-            equal.remove(member)
+            alike = (call for call in children or equal if list(call.fitness) == fitness)
+            call = next(alike, (children or equal)[0])
+            equal.remove(call)
+            member = call.first if call.first and call.first.run in (run, None) else call
             run.remember(genes, member)
         elif (member := run.find(genes)) is not None and not families[row]:
             members[row] = member
@@ -79,22 +83,24 @@ def link(
             member = Individual(snapshot(generation.genomes[row]), fitness, marks=marks)
             run.remember(genes, member)
         members[row] = member
-        _describe(member, generation, row, families[row], run.recorder.n_generations == 0)
+        is_bred = member.parentage in _FROM_OPERATORS or (member.operators and not families[row])
+        if not is_bred:
+            _set_lineage(member, generation, row, families[row], run.recorder.n_generations == 0)
+            described.append(member)
+        _describe(member, generation, row)
         newborn.append(member)
     for genes, rejected in calls.items():
         if rejected and run.find(genes) is None:
             run.remember(genes, rejected[-1])
-    fields = {
-        "parents": generation.parents is not None
-        or generation.operator is not None
-        or not run.recorder.n_generations,
-        "constraints": generation.constraints is not None,
-        "extras": bool(generation.extras),
-    }
-    run.amend(newborn, *(name for name, is_given in fields.items() if is_given))
+    is_given = generation.parents is not None or generation.operator is not None
+    if is_given or not run.recorder.n_generations:
+        run.amend(described, "parents")
+    fields = {"constraints": generation.constraints is not None, "extras": bool(generation.extras)}
+    if any(fields.values()):
+        run.amend(newborn, *(name for name, is_given in fields.items() if is_given))
 
 
-def _describe(
+def _set_lineage(
     member: Individual, generation: Generation, row: int, family: list[Individual], is_first: bool
 ) -> None:
     names = generation.operator
@@ -103,6 +109,9 @@ def _describe(
     member.parents = family
     orphan = Parentage.FOUNDER if is_first else Parentage.UNKNOWN
     member.parentage = Parentage.EXACT if family else orphan
+
+
+def _describe(member: Individual, generation: Generation, row: int) -> None:
     if generation.constraints is not None:
         member.constraints = generation.constraints[row]
     if generation.extras:

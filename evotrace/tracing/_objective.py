@@ -12,11 +12,12 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar, cast, overload
 
 from evotrace.errors import InputError
-from evotrace.recording import current_scope, current_session, snapshot
+from evotrace.recording import Session, current_scope, current_session
 from evotrace.tracing._arguments import Selector, selecting
-from evotrace.tracing._reader import Reader, Readers
+from evotrace.tracing._code import takes_self
+from evotrace.tracing._reader import Reader, Readers, Reading
 from evotrace.tracing._results import Layout, Pairer, selecting_fitness
-from evotrace.tracing._sites import place_of
+from evotrace.tracing._sites import drop_own_frame, place_of
 from evotrace.tracing._threads import traced_task
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,9 +25,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _serials: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
 # These would take the wrapper for the function itself, and lose the recording.
 _PICKLERS = ("pickle", "cloudpickle", "dill", "copy", "copyreg")
+_BY_VALUE = ("cloudpickle", "dill")
 
 
-class _Reading(NamedTuple):
+def _is_asked_by(packages: tuple[str, ...]) -> bool:
+    """Whether one of these has called the caller."""
+    frame = sys._getframe(1).f_back
+    asker = str(frame and frame.f_globals.get("__name__")).split(".")
+    return any(name in packages for name in asker)
+
+
+class _Selectors(NamedTuple):
     """The user's word on how calls are read."""
 
     genome: Selector | None
@@ -63,9 +72,11 @@ def objective(
         function: The objective. It returns a number, or one per objective.
         genome: The position or name of the argument that is the genome, or a function that takes
             the same arguments and gives it. By default it is the first that varies between calls.
-            A function of several numbers has them all as its genome.
+            A function of several numbers has them all as its genome. Of an object, the genes are
+            the attributes that the objective reads and does not write.
         fitness: The position, key or attribute of the fitness in the result, or a function of the
-            result. If the objective returns nothing, its first argument stands for the result.
+            result. If the objective returns nothing, its first argument stands for the result, and
+            by default the fitness is the attribute that the objective sets.
         vectorized: Whether it takes a batch of genomes, as ``"rows"`` (or True) or ``"columns"``.
             By default it is taken to when a 2-D argument gives one result per row or column.
     """
@@ -73,44 +84,60 @@ def objective(
         return functools.partial(objective, genome=genome, fitness=fitness, vectorized=vectorized)
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise InputError(f"objective takes a function that is not async; got {function!r:.80}.")
-    reading = _Reading(genome, fitness, vectorized)
+    selectors = _Selectors(genome, fitness, vectorized)
     Pairer(vectorized)  # a mistake is refused now
     name = getattr(function, "__qualname__", type(function).__qualname__)
     # The key names the run, also in a worker that made its own copy of the function. The code's
     # own name tells a closure, since functools.wraps gives many closures one function's name.
     if isinstance(function, types.FunctionType) and "<" not in function.__code__.co_qualname:
         module = str(function.__module__).replace("__mp_main__", "__main__")
-        return _Objective(function, reading, f"{name}:{module}.{function.__code__.co_firstlineno}")
+        return _Objective(
+            function, selectors, f"{name}:{module}.{function.__code__.co_firstlineno}"
+        )
     key = f"{name}:{next(_serials[name])}"
     session, is_import = current_session(), sys._getframe(1).f_code.co_name == "<module>"
     if session is not None and not is_import and session.options.is_child:
         key += f".{os.getpid()}"  # each worker counts from the same number
-    return _Objective(function, reading, key)
+    return _Objective(function, selectors, key)
+
+
+def named_objective(function: Function) -> Function:
+    """As ``objective``, for a program that must not come to depend on evotrace."""
+    marked = objective(function)
+    vars(marked)["_is_named"] = True
+    return marked
 
 
 class _Objective:
+    _evotrace_watched, _is_named = "objective", False
     _function: Callable[..., Any]
-    _reading: _Reading
-    _genome: Callable[..., Any] | None
-    _fitness: Callable[[Any], Any] | None
+    _selectors: _Selectors
+    _reading: Reading
     _key: str
+    _is_method: bool
+    _owner: Any
 
-    def __init__(self, function: Callable[..., Any], reading: _Reading, key: str) -> None:
+    def __init__(self, function: Callable[..., Any], selectors: _Selectors, key: str) -> None:
         named = [name for name in functools.WRAPPER_ASSIGNMENTS if hasattr(function, name)]
         vars(self).update({name: getattr(function, name) for name in named}, __wrapped__=function)
-        vars(self).update(_function=function, _reading=reading, _key=key)
-        vars(self).update(
-            _genome=None if reading.genome is None else selecting(function, reading.genome),
-            _fitness=None if reading.fitness is None else selecting_fitness(reading.fitness),
+        vars(self).update(_function=function, _selectors=selectors, _key=key)
+        self._read_as(is_method=takes_self(function))
+
+    def _read_as(self, is_method: bool) -> None:
+        function, (genome, fitness, layout) = self._function, self._selectors
+        reading = Reading(
+            None if genome is None else selecting(function, genome, is_method),
+            None if fitness is None else selecting_fitness(fitness),
+            layout,
         )
+        is_bound = inspect.ismethod(function) and genome is None
+        owner = cast(Any, function).__self__ if is_bound else None
+        vars(self).update(_reading=reading, _is_method=is_method, _owner=owner)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Some libraries test the class of an objective, to learn how to call it."""
-        frame = sys._getframe()
-        asker = str((frame.f_back or frame).f_globals.get("__name__")).split(".")
-        is_ours = asker[0] == "evotrace" or any(name in _PICKLERS for name in asker)
-        return _Objective if is_ours else self._function.__class__
+        return _Objective if _is_asked_by(("evotrace", *_PICKLERS)) else self._function.__class__
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._function, name)
@@ -121,21 +148,27 @@ class _Objective:
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None or not hasattr(type(self._function), "__get__"):
             return self
-        method = cast(Any, self._function).__get__(instance, owner)
-        return _Objective(method, self._reading, self._key)
+        if type(self._function) is not types.FunctionType:  # such as a staticmethod
+            method = cast(Any, self._function).__get__(instance, owner)
+            return _Objective(method, self._selectors, self._key)
+        if not self._is_method:
+            self._read_as(is_method=True)
+        return types.MethodType(self, instance)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
         function = self._function
         if isinstance(function, types.FunctionType):
             path = function.__qualname__.split(".")
             home: Any = sys.modules.get(function.__module__)
             if functools.reduce(lambda at, name: getattr(at, name, None), path, home) is self:
+                if self._is_named and not _is_asked_by(_BY_VALUE):
+                    return function.__qualname__
                 function = self._unwrapped
         elif isinstance(function, types.MethodType):
             on_instance = getattr(function.__self__, function.__name__, None)
             if isinstance(on_instance, _Objective):
                 return getattr, (function.__self__, function.__name__)
-        return _Objective, (function, self._reading, self._key)
+        return _Objective, (function, self._selectors, self._key)
 
     @functools.cached_property
     def _unwrapped(self) -> types.FunctionType:
@@ -151,33 +184,36 @@ class _Objective:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         task = traced_task("an objective")
-        if task is None or (session := task.session) is None or current_scope() is not None:
-            return self._function(*args, **kwargs)
-        readers = session.state(Readers)
-        reader = readers.get(self._key)
-        if reader is None:
-            reader = Reader(session, self._key, self._function, self._reading.vectorized)
-            reader = readers.setdefault(self._key, reader)
-        copies: dict[Any, Any] | None = None
-        try:  # first, since the function may change its argument
-            if self._genome is None:
-                copies = reader.finder.copies(args, kwargs)
-                reader.read()
-            else:
-                copies = {None: snapshot(self._genome(*args, **kwargs))}
-        except Exception as error:
-            reader.refuse(error)
-        started = perf_counter()
-        result = self._function(*args, **kwargs)
-        seconds = perf_counter() - started
-        if copies is not None and session.is_active:  # the call may have outlasted its trace
+        session = None if task is None or current_scope() is not None else task.session
+        reader = copy = outer = None
+        if task is not None and session is not None:
+            reader = session.state(Readers).get(self._key) or self._new_reader(session)
+            is_method = self._is_method and args
+            arguments = (args[0], args[1:], kwargs) if is_method else (self._owner, args, kwargs)
             try:
-                fitness = result
-                if self._fitness is not None:
-                    fitness = self._fitness(args[0] if result is None else result)
-                reader.add(
-                    task, copies, fitness, seconds, place_of(sys._getframe().f_back, task.entry)
-                )
+                copy = reader.copy(arguments)
+            except Exception as error:
+                reader.refuse(error)
+            outer, task.scoring = task.scoring, self._key
+        started = perf_counter()
+        try:
+            result = self._function(*args, **kwargs)
+            seconds = perf_counter() - started
+        except BaseException as error:
+            drop_own_frame(error)
+            raise
+        finally:
+            if task is not None and reader is not None:
+                task.scoring = outer
+        # The call may have outlasted its trace.
+        if task and session and reader and copy is not None and session.is_active:
+            try:
+                place = place_of(sys._getframe().f_back, task.entry)
+                reader.add(task, arguments, copy, result, seconds, place)
             except Exception as error:
                 reader.refuse(error)
         return result
+
+    def _new_reader(self, session: Session) -> Reader:
+        reader = Reader(session, self._key, self._function, self._reading)
+        return session.state(Readers).setdefault(self._key, reader)

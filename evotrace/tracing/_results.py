@@ -12,7 +12,9 @@ from evotrace.model import Array, CaveatCode
 from evotrace.recording import as_array, as_matrix
 
 Layout = bool | Literal["rows", "columns"] | None
-_FEWEST_IN_BATCH = 4
+FEWEST_IN_BATCH = 4
+# A vector that gives as many values is a batch of numbers, from this length on.
+_FEWEST_NUMBERS = 8
 _SQUARE = (
     "The objective was given a square table, which is read as a genome in each row. Pass "
     'vectorized="rows" or "columns" to objective to settle that.'
@@ -98,7 +100,10 @@ class Pairer:
     def _readings(self, genome: Any, values: Array) -> list[Any]:
         matrix = _as_table(genome)
         if matrix is None:
-            return [genome] if self._is_batch else []
+            is_elementwise = isinstance(genome, np.ndarray) and genome.shape == values.shape
+            if is_elementwise and genome.ndim == 1 and len(genome) >= _FEWEST_NUMBERS:
+                self._is_sure = True
+            return [genome] if self._is_batch or (is_elementwise and self._is_sure) else []
         if self._is_declared:
             return [matrix.T if self._by_columns else matrix]
         fits = [size in values.shape for size in matrix.shape]
@@ -107,7 +112,7 @@ class Pairer:
         elif all(fits) and self._by_columns is None and len(matrix) > 1:
             self.caveats.add((CaveatCode.UNSURE_FITNESS, _SQUARE))
         if self._is_batch is None and any(fits) and values.ndim == 1:
-            if len(values) >= _FEWEST_IN_BATCH:
+            if len(values) >= FEWEST_IN_BATCH:
                 self._is_sure = True
             elif len(values) > 1 and not self._is_sure:
                 self.caveats.add((CaveatCode.UNSURE_FITNESS, _FEW))

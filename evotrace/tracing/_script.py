@@ -1,8 +1,9 @@
 """Runs a script as ``python`` would, inside a trace. ``evotrace run`` executes this file.
 
-    python _script.py OPTIONS PACKAGES [-m] SCRIPT [ARGUMENT]...
+    python _script.py OPTIONS PACKAGES OBJECTIVES OPERATORS [-m] SCRIPT [ARGUMENT]...
 
 OPTIONS are those of ``trace``, as JSON. PACKAGES are the ones that have adapters, with commas.
+OBJECTIVES and OPERATORS are the names of functions to record, one in each line.
 
 The script must find a fresh interpreter: it may set ``OMP_NUM_THREADS`` before it imports numpy,
 or have a ``select.py`` beside it. So nothing is imported here that Python has not loaded
@@ -42,6 +43,15 @@ class LateTrace:
         self._n_importing = 0
         self._is_wanted = self._is_starting = False
         self._pid = os.getpid()
+        self.names: Any = None
+
+    def watch(self, objectives: list[str], operators: list[str]) -> None:
+        """Have these functions recorded. The first one that is defined starts the trace."""
+        with _PastLocalModules(self._home, self._watched):
+            from evotrace._named import Names
+        self.names = Names(objectives, operators)
+        self.names.start = self.start
+        self.names.install()
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -97,6 +107,8 @@ class LateTrace:
             self.start(is_too_late=True)  # it then says that it has captured nothing
         error, self._error = self._error, None
         if self._trace is not None:
+            if self.names is not None and os.getpid() == self._pid:
+                _report_unfound(self.names)
             self._trace.__exit__(None, error, None)
         if type(error) is KeyboardInterrupt:
             # Python dies by SIGINT only if the last source text that it ran raised this, and
@@ -107,15 +119,27 @@ class LateTrace:
                 pass
 
 
+def _report_unfound(names: "Any") -> None:
+    from evotrace._named import say
+    from evotrace._suggestion import near_miss
+
+    for name, kind in names.kinds.items():
+        if name not in names.found:
+            hint = f" Did you mean {meant}?" if (meant := near_miss(name)) else ""
+            say(f"--{kind} {name} matched no function in the script or its own modules.{hint}")
+
+
 def _entered_trace(options: str, is_too_late: bool) -> "Any":
     import json
 
     from evotrace._interrupts import pass_on
 
     try:
+        from evotrace import _suggestion
         from evotrace.store import next_number
 
         settings = json.loads(options)
+        _suggestion.run_options = settings.pop("words")
         if next_number(settings["path"]) != settings.pop("first_run") and is_too_late:
             return None  # other processes have done the recording
         from evotrace.tracing import trace
@@ -207,7 +231,8 @@ def _become(command: list[str]) -> "tuple[str | None, Any, tuple[Any, ...]]":
     """Set the interpreter up as for ``python COMMAND``.
 
     Returns:
-        The folder of the script's own modules, and a function with arguments that runs it.
+        The folder of the script's own modules, and a function with arguments that runs it. For
+        ``exec``, the script's loader stands in for its code.
     """
     main = sys.modules["__main__"] = type(sys)("__main__")
     vars(main).update(__annotations__={}, __builtins__=builtins)
@@ -232,25 +257,32 @@ def _become(command: list[str]) -> "tuple[str | None, Any, tuple[Any, ...]]":
         return home if has_home else None, run, (command[1] if is_module else "__main__", is_module)
     kind = machinery.SourcelessFileLoader if path.endswith(".pyc") else machinery.SourceFileLoader
     vars(main).update(__loader__=kind("__main__", path), __file__=path, __cached__=None)
-    return home if has_home else None, exec, (_compiled(main.__loader__), vars(main))
+    return home if has_home else None, exec, (main.__loader__, vars(main))
 
 
-def _compiled(loader: "Any") -> "CodeType":
+def _compiled(loader: "Any", names: "Any") -> "CodeType":
     if isinstance(loader, machinery.SourcelessFileLoader):
         return loader.get_code("__main__")  # type: ignore[return-value]
-    return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True)
+    source = loader.get_data(loader.path)
+    if names is not None:
+        return names.compile(source, loader.path)  # type: ignore[no-any-return]
+    return compile(source, loader.path, "exec", dont_inherit=True)
 
 
 _LOADED_AT_START = set(sys.modules)
 
 if __name__ == "__main__":
-    _, _options, _packages, *_command = sys.argv
+    _, _options, _packages, _objectives, _operators, *_command = sys.argv
+    _home, _run, _arguments = _become(_command)
+    _trace = LateTrace(_options, _packages.split(","), _home)
+    if _objectives or _operators:
+        _trace.watch(_objectives.splitlines(), _operators.splitlines())
     try:
-        _home, _run, _arguments = _become(_command)
+        if _run is exec:
+            _arguments = _compiled(_arguments[0], _trace.names), _arguments[1]
     except SyntaxError as _error:
         _error.__traceback__ = None
         raise
-    _trace = LateTrace(_options, _packages.split(","), _home)
     _trace.install()
     try:
         _run(*_arguments)

@@ -1,7 +1,10 @@
 """Where in the program a call comes from."""
 
+from collections.abc import Sequence
 from types import CodeType, FrameType
 from typing import NamedTuple
+
+from evotrace._named import is_installed
 
 _DEEPEST = 64
 # These take an objective, but do not optimise it.
@@ -15,11 +18,15 @@ class Site(NamedTuple):
         serial: Its place in ``sites``.
         lines: Each caller's code and line, from the innermost outward.
         optimiser: The end of that chain that leads into one of scipy's optimisers, if it does.
+        offsets: For each line, the instruction that made the first call from it.
+        own: The lines that are in the user's own code.
     """
 
     serial: int
     lines: tuple[tuple[CodeType, int], ...]
     optimiser: tuple[tuple[CodeType, int], ...]
+    offsets: tuple[int, ...]
+    own: tuple[tuple[CodeType, int], ...]
 
     def repeats(self, opening: "Site", later: "Site") -> bool:
         """Whether this is ``opening`` again, from whichever line its search was started."""
@@ -32,7 +39,7 @@ class Site(NamedTuple):
         return self.lines[: len(inner)] == inner
 
 
-sites = [Site(0, (), ())]
+sites = [Site(0, (), (), (), ())]
 _by_lines = {sites[0].lines: sites[0]}
 _by_instructions: dict[tuple[int, ...], Site] = {}
 
@@ -60,6 +67,14 @@ class Place(NamedTuple):
 NOWHERE = Place(sites[0], [])
 
 
+def n_shared(ours: Sequence[object], theirs: Sequence[object]) -> int:
+    """How many of two places' outer invocations are the same."""
+    count = min(len(ours), len(theirs))
+    while count and ours[-count] is not theirs[-count]:
+        count -= 1
+    return count
+
+
 def place_of(frame: FrameType | None, entry: CodeType | None) -> Place:
     """The calls that lead to a frame, as far out as the code ``entry``."""
     key: list[int] = []
@@ -80,16 +95,24 @@ def place_of(frame: FrameType | None, entry: CodeType | None) -> Place:
 
 def _new_site(frame: FrameType | None, depth: int) -> Site:
     lines: list[tuple[CodeType, int]] = []
-    optimiser = 0
+    offsets, optimiser = [], 0
     while frame is not None and len(lines) < depth:
         code = frame.f_code
         lines.append((code, frame.f_lineno))
+        offsets.append(frame.f_lasti)
         if str(frame.f_globals.get("__name__")).startswith("scipy.optimize."):
             is_search = code.co_qualname not in _NO_OPTIMISERS and code.co_name != "__call__"
             optimiser = len(lines) if is_search else 0
         frame = frame.f_back
     chain = tuple(lines)
     if chain not in _by_lines:
-        sites.append(Site(len(sites), chain, chain[optimiser:] if optimiser else ()))
+        outer = chain[optimiser:] if optimiser else ()
+        own = tuple(line for line in chain if not is_installed(line[0].co_filename))
+        sites.append(Site(len(sites), chain, outer, tuple(offsets), own or chain))
         _by_lines[chain] = sites[-1]
     return _by_lines[chain]
+
+
+def drop_own_frame(error: BaseException) -> None:
+    """Keep a wrapper out of a traceback. A bare ``raise`` does not put it back."""
+    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next

@@ -1,5 +1,6 @@
 """One task's calls of one objective, on their way to their runs."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from operator import length_hint
@@ -12,6 +13,7 @@ from evotrace.tracing._call import Call
 from evotrace.tracing._search import Search
 from evotrace.tracing._sites import Site
 from evotrace.tracing._splitter import SPLIT_LATE, Splitter
+from evotrace.tracing.breeding import NO_DIRECTION, UNEXPLAINED, Descent, Line, Pedigree
 
 if TYPE_CHECKING:
     from evotrace.tracing._calls import Calls
@@ -22,6 +24,7 @@ LOOP = "loop"
 TOPIC = "objective"
 _HELD_BYTES = 16 << 20
 _MOST_HELD = 20_000
+_MOST_BRED = 512
 _SEVERAL = (
     "The program began its evaluations again, and their values do not show whether a new search "
     "began. For a run per seed, put the trace inside the loop."
@@ -52,10 +55,12 @@ class Stream:
         address: Names it in the reports of worker processes, if any have come.
         total: How many calls it has had.
         is_logged: Whether ``log`` adds the populations to its run.
+        pedigree: Its individuals, once an operator has been called.
+        line: The line of descent of its run.
     """
 
     def __init__(self, calls: "Calls", task: Task, key: str, width: int, function: Any) -> None:
-        self._calls, self._task, self._function = calls, task, function
+        self.calls, self.task, self._function = calls, task, function
         self.key, self.width = key, width
         self.run: RunBuilder | None = None
         self.is_own = task.origin is None
@@ -66,6 +71,10 @@ class Stream:
         self._pending: deque[Call] = deque()
         self.address, self._since = "", 0.0
         self._splitter = Splitter(self)
+        self.pedigree: Pedigree | None = None
+        self.line, self._most_pending = Line(self, 0), 0
+        self._replaced: RunBuilder | None = None
+        self._descent: Descent | None = None
         self._opening: Site | None = None
         self._passed_on: list[Call] = []
         self._n_passed_on = self._n_taken_back = self._n_given = 0
@@ -80,17 +89,52 @@ class Stream:
         """Queue calls that took this long together."""
         if not self.total:
             size = getattr(calls[0].genes, "size", None) or length_hint(calls[0].genes)
-            self.unlogged = deque(maxlen=min(max(_HELD_BYTES // (8 * size + 8), 4), _MOST_HELD))
-        self._pending += calls
+            room = max(_HELD_BYTES // (8 * size + 8), 4)
+            self.unlogged = deque(maxlen=min(room, _MOST_HELD))
+            self._most_pending = min(room, _MOST_HELD)
+            self.line = Line(self, min(16 * room if self.calls.has_operators else room, _MOST_HELD))
+        if (pedigree := self.pedigree) is None:
+            self._pending += calls
+        else:
+            with self.calls.session.lock:
+                self._pending += calls
+                for call in calls:
+                    pedigree.scored(call, self.task)
         self.total += len(calls)
         is_urgent = seconds > SLOW_SECONDS or (self._may_vanish and not self.is_own)
-        if is_urgent or len(self._pending) >= (self.unlogged.maxlen or 0):
-            with self._calls.session.lock:
-                self.drain(0.0 if is_urgent else self._calls.session.patience)
+        if is_urgent or len(self._pending) >= self._most_pending:
+            with self.calls.session.lock:
+                self.drain(0.0 if is_urgent else self.calls.session.patience)
+
+    def begin_breeding(self) -> Pedigree:
+        """An operator is called for the first time."""
+        held, self._splitter.held = self._splitter.held, []
+        self._pending.extendleft(call for call in reversed(held) if call.run is None)
+        pedigree = Pedigree(2 * (self.unlogged.maxlen or 0), self.line.founders.maxlen or 0)
+        for call in (*self.line.founders, *self._pending):
+            pedigree.scored(call, None)
+        if self.run is not None:
+            self.run.amend([call for call in self.line.founders if call.parents], "parents")
+        self.pedigree, self._descent = pedigree, Descent(self, self._splitter)
+        return pedigree
+
+    def take_back_founders(self) -> bool:
+        """Make the run's calls unwritten again, if it has no others. It goes when they are back."""
+        run, may_move = self.run, not (self.is_logged or self.calls.session.options.resume)
+        if run is None or not (may_move and self.line.unwrite(run)):
+            return False
+        self._replaced, self.run, self._splitter.search = run, None, Search()
+        self.unlogged.clear()
+        return True
+
+    def add_stand_ins(self) -> None:
+        assert self.pedigree is not None
+        self._pending += self.pedigree.stand_ins
+        self.pedigree.stand_ins = []
 
     def flush(self) -> None:
         """A quick call may wait a little, for later ones to show which run it belongs to."""
-        oldest, patience = self._splitter.held or self._pending, self._calls.session.patience
+        oldest, patience = self._held or self._pending, self.calls.session.patience
         if oldest and perf_counter() - oldest[0].ended >= patience:
             self.drain(patience)
 
@@ -98,27 +142,43 @@ class Stream:
         """Pass on or write the queued calls. Those younger than ``hold`` may wait for evidence."""
         if not self.is_own and self._pending:
             self._classify()
-        while self._pending:
-            call = self._pending[0]
-            if call.run is None and call not in self._splitter.held[-1:]:  # or it was interrupted
-                self._splitter.take(call, may_split)
-            self._pending.popleft()
+        pending, judge = self._pending, self._descent or self._splitter
+        if self._descent is not None:
+            self._descent.resume()
+        if pending and pending[0] in self._held:  # the last drain was interrupted
+            pending.popleft()
+        while pending:
+            if pending[0].run is None:
+                judge.take(pending[0], may_split)
+            pending.popleft()
+        if self._descent is not None:
+            self._descent.release(hold, may_split)
         self._splitter.release(hold, may_split)
         if self.run is not None:
             self.run.flush()
+        if (generations := self.line.generations) is not None:
+            generations.flush()
+            if not self.is_logged:  # descent needs no long view, and young objects die cheaply
+                self._most_pending = min(self._most_pending, _MOST_BRED)
+                while len(self.unlogged) > 4 * generations.size:
+                    self.unlogged.popleft()
+        if (replaced := self._replaced) is not None:
+            self._replaced = None
+            replaced.recorder.discard()
 
     def claim(self) -> None:
         """The task has shown itself to be an optimisation."""
         if self.is_own:
             return
         self.is_own, self._splitter.search = True, Search()
+        self.calls.n_streams += 1
         if self._opening is not None:
             _openings.add(self._opening.serial)
         if len(self._passed_on) < self._n_passed_on:  # there were too many to keep
             self.caveats.add((CaveatCode.UNSURE_BOUNDARIES, SPLIT_LATE))
         self._pending.extendleft(reversed(self._passed_on))
         if self._passed_on:
-            self._calls.pass_on(self, self._task, [], taken_back=len(self._passed_on))
+            self.calls.pass_on(self, self.task, [], taken_back=len(self._passed_on))
         self._passed_on = []
 
     def give_back(self, maker: str, count: int) -> None:
@@ -130,9 +190,7 @@ class Stream:
         self._n_taken_back += count
 
     def calls_since_log(self) -> list[Call]:
-        waiting = [
-            call for call in (*self._splitter.held, *self._pending.copy()) if call.run is None
-        ]
+        waiting = [call for call in (*self._held, *self._pending.copy()) if call.run is None]
         return [*self.unlogged, *waiting]
 
     def count_since_log(self) -> int:
@@ -152,8 +210,13 @@ class Stream:
     def start_over(self, error: BaseException | None = None) -> None:
         """End the run. The calls that are still queued begin the next."""
         if (run := self.run) is not None and not run.is_closed:
-            trend = self._splitter.search.trend
-            if trend > 0 and self.width == 1 and not run.recorder.knows_direction:
+            if self.line.generations is not None:
+                self.line.generations.finish()
+            elif (
+                self._splitter.search.trend > 0
+                and self.width == 1
+                and not run.recorder.knows_direction
+            ):
                 run.recorder.caveat(CaveatCode.UNSURE_DIRECTION, RISING)
             if self._splitter.search.is_doubtful and not self.is_logged:
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
@@ -164,22 +227,55 @@ class Stream:
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _STORED_TWICE)
             run.close(error)
         self.run, self._splitter.search, self.is_logged, self._since = None, Search(), False, time()
+        self.line = Line(self, self.line.founders.maxlen or 0)
         self.unlogged.clear()
 
     def end(self, error: BaseException | None = None) -> None:
         """The task is over."""
-        with self._calls.session.lock:
+        with self.calls.session.lock:
             self.finish()
+            if self.pedigree is not None and not self.pedigree.is_breeding and not self._siblings:
+                self._note_no_breeding()
             self.start_over(error)
-            self._calls.streams.pop((self._task.serial, self.key, self.width), None)
+            self.calls.streams.pop((self.task.serial, self.key, self.width), None)
 
     def finish(self) -> None:
         if self.is_logged and self.run is not None and self._pending:
             keys = gene_keys([call.genes for call in self._pending])
             if all(map(self.run.find, keys)):  # scoring the result is no part of the search
                 self._pending.clear()
+        self.drain(math.inf)
+        if self._descent is not None:
+            self._descent.finish()
         self.drain()
         self._splitter.judge(may_split=False)
+        if self.pedigree and self.pedigree.phase and self.line.generations:
+            self.line.generations.begin(self.pedigree.phase)  # its children were never scored
+            self.pedigree.phase = None
+
+    def _note_no_breeding(self) -> None:
+        """No operator was ever given a genome that this objective had scored."""
+        if self.run is not None and not self.is_logged:
+            recorder, message = self.run.recorder, UNEXPLAINED.format(self.name)
+            self.calls.session.caveat(recorder, CaveatCode.UNSURE_POPULATIONS, message)
+            if not (recorder.knows_direction or self._splitter.search.trend):
+                recorder.caveat(CaveatCode.UNSURE_DIRECTION, NO_DIRECTION)
+
+    @property
+    def has_sibling(self) -> bool:
+        """Whether another objective of its task has scored about as many children."""
+        counts = [each.pedigree.n_children for each in self._siblings if each.pedigree]
+        ours = self.pedigree.n_children if self.pedigree else 0
+        return any(0 < count <= 1.25 * ours <= 1.5 * count for count in counts)
+
+    @property
+    def _siblings(self) -> "list[Stream]":
+        streams = [each for each in self.task.state.values() if isinstance(each, Stream)]
+        return [each for each in streams if each is not self]
+
+    @property
+    def _held(self) -> list[Call]:
+        return self._splitter.held + (self._descent.held if self._descent else [])
 
     def _classify(self) -> None:
         batch = [self._pending[k] for k in range(len(self._pending))]
@@ -193,7 +289,7 @@ class Stream:
         if self._n_passed_on <= (self.unlogged.maxlen or 0):
             self._passed_on += map(Call.again, batch)
         try:
-            self._calls.pass_on(self, self._task, batch)
+            self.calls.pass_on(self, self.task, batch)
         finally:
             for _ in batch:
                 self._pending.popleft()
@@ -203,16 +299,20 @@ class Stream:
         for call in calls:
             if call.run is None:
                 run = self.run or self.open(call)
+                try:
+                    self.line.add(call, run)
+                except Exception as fault:  # the row is kept all the same
+                    self.calls.session.report(fault, run.recorder)
                 self.unlogged.append(call)
                 run.add(call)
 
     def open(self, first: Call | None = None) -> RunBuilder:
         if self.run is None:
-            loop = self._task.state.get(LOOP)
+            loop = self.task.state.get(LOOP)
             self.run = loop.offer(self, first) if loop and first else None
             self.is_logged = self.run is not None
             tags = {"objective": self.name}
-            self.run = self.run or self._calls.session.start(
+            self.run = self.run or self.calls.session.start(
                 "objective", tags=tags, objective=self._function
             )
             self.note(self.caveats)

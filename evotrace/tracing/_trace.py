@@ -25,10 +25,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_STORE = "evotrace.zarr"
 _NOTHING_CAPTURED = (
-    "This trace captured nothing: no library that evotrace knows evaluated anything. "
-    "In your own loop, add "
-    "evotrace.log(population, fitness) once per generation. For any other optimiser, put "
-    "@evotrace.objective on the objective function."
+    "This trace captured nothing: no library that evotrace knows evaluated anything."
+)
+_DECORATE = (
+    "Put @evotrace.objective on the objective function and, in your own algorithm, "
+    "@evotrace.operator on each crossover and mutation. Or call evotrace.log(population, fitness) "
+    "once per generation."
 )
 _entry_counts = threading.local()
 
@@ -122,6 +124,13 @@ def _in_turns(generator: Generator[Any, Any, Any], session: Session) -> Generato
                 advance, value = generator.send, (yield item)
             except BaseException as error:
                 advance, value = generator.throw, error
+
+
+def _advice() -> str:
+    from evotrace._suggestion import suggested_command
+
+    command = suggested_command()
+    return f"For a hand-written algorithm, try:\n\n    {command}\n" if command else _DECORATE
 
 
 @dataclass
@@ -222,7 +231,7 @@ class Trace:
                     session.caveat(empty, *caveat)
                 empty.close(error, keep_empty=True)
                 if error is None or (isinstance(error, SystemExit) and not error.code):
-                    session.warn(_NOTHING_CAPTURED)
+                    session.warn(f"{_NOTHING_CAPTURED} {_advice()}")
         finally:
             if not sys.is_finalizing():  # by then there is no import system left to unhook
                 hooks.release(session)

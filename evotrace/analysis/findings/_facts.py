@@ -13,7 +13,17 @@ from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._progress import Progress
 from evotrace.analysis.findings._settings import Settings
 from evotrace.metrics.operators import beats_parents, comparable, copies_a_parent
-from evotrace.model import Array, BoolArray, CaveatCode, FloatArray, IntArray, Mark, Run, owners
+from evotrace.model import (
+    Array,
+    BoolArray,
+    CaveatCode,
+    FloatArray,
+    IntArray,
+    Mark,
+    Parentage,
+    Run,
+    owners,
+)
 
 # Of wider genomes, so many evenly spaced variables are measured.
 MAX_VARIABLES = 1000
@@ -95,6 +105,11 @@ class Facts:
     def improved(self) -> BoolArray:
         """Whether each individual beats its parents."""
         return beats_parents(self.run.parent_ids, self.run.parents_end, *comparable(self.run))
+
+    @cached_property
+    def knows_parents(self) -> BoolArray:
+        """Whether the genomes of all of each individual's parents are known."""
+        return np.isin(self.run.parentage, (Parentage.EXACT, Parentage.TWIN))
 
     @cached_property
     def n_parents(self) -> IntArray:

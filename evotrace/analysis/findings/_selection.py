@@ -17,7 +17,6 @@ from evotrace.analysis.findings._reward import (
 )
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
 from evotrace.analysis.findings._settings import PROPORTIONAL
-from evotrace.model import Parentage
 
 # Selection may also show as this much more survival among the children that beat their parents.
 SURVIVAL_EDGE = 0.3
@@ -136,7 +135,7 @@ def no_selection_pressure(facts: Facts) -> Finding | None:
             message = "The population did not move towards its better members, and only "
             message += f"{percent(past_early_best)} of the late ones beat the best early one."
     else:
-        exact = np.mean(run.parentage[: len(cohorts)] == Parentage.EXACT) > 0.5
+        exact = np.mean(facts.knows_parents[: len(cohorts)]) > 0.5
         is_plain = exact and not run.objectives.is_pareto and abs(correlation) < CORRELATION / 2
         if wins >= LATE_WINS_UNDER_DRIFT and not (is_plain or facts.settings.tournaments()):
             return None

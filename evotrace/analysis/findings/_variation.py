@@ -9,7 +9,7 @@ from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import EARLY, Facts
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
-from evotrace.model import BoolArray, IntArray, Parentage
+from evotrace.model import BoolArray, IntArray
 
 MIN_USES = 50
 MIN_PAIRS = 20
@@ -28,7 +28,7 @@ def idle_operator(facts: Facts) -> Finding | None:
     changed = np.bincount(codes[~facts.is_copy], minlength=len(chains))
     for code in sorted(np.flatnonzero(changed == 0), key=lambda code: len(chains[code])):
         names = [name for name in chains[code] if not _MAY_IDLE.search(name)]
-        children = np.flatnonzero((codes == code) & (run.parentage == Parentage.EXACT))
+        children = np.flatnonzero((codes == code) & facts.knows_parents)
         # Crossing two equal genomes proves nothing, and a run may record that as one parent.
         if facts.n_parents[children].max(initial=0) > 1:
             children = children[_have_unlike_parents(facts, children)]
@@ -54,7 +54,7 @@ def idle_operator(facts: Facts) -> Finding | None:
 def one_sided_crossover(facts: Facts) -> Finding | None:
     """Of two siblings, one takes genes from the other, which gets none in return."""
     run = facts.run
-    ids = np.flatnonzero((run.parentage == Parentage.EXACT) & (facts.n_parents == 2))[:EARLY]
+    ids = np.flatnonzero(facts.knows_parents & (facts.n_parents == 2))[:EARLY]
     ids = ids[_have_unlike_parents(facts, ids)]
     couples = np.sort([facts.parent(ids), facts.parent(ids, 1)], axis=0)
     are_siblings = (np.diff(couples) == 0).all(axis=0) & (np.diff(ids) == 1)
