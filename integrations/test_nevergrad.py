@@ -55,7 +55,7 @@ def test_an_evolution_strategys_generations(store):
 
 NESTED = ["CMAbounded", "CmaFmin2", "NelderMead", "Portfolio", "NGOptBase"]
 if np.lib.NumpyVersion(np.__version__) < "2.4.0":  # later, nevergrad's metamodel fails by itself
-    NESTED.append("MetaModel")
+    NESTED += ["MetaModel", "HSMetaModel"]
 
 
 @pytest.mark.parametrize("name", NESTED)
@@ -122,6 +122,15 @@ def test_a_candidate_that_breaks_a_cheap_constraint_is_infeasible(store):
         best = optimiser.minimize(cost)
     run = evotrace.open_run(store)
     np.testing.assert_array_equal(run.violation > 0, np.asarray(run.genomes)[:, 0] > 0)
+    np.testing.assert_array_equal(run.genomes[run.best()], best.value)
+
+
+def test_the_search_that_meets_a_constraint_layer_is_no_run(store):
+    parameters = ng.ops.constraints.Constraint(lambda x: x[0] + 1, budget=20)(vector())
+    with evotrace.trace(store):
+        best = seeded(ng.optimizers.OnePlusOne, parameters, 5).minimize(cost)
+        parameters.spawn_child().value.copy()
+    (run,) = evotrace.open_runs(store)
     np.testing.assert_array_equal(run.genomes[run.best()], best.value)
 
 

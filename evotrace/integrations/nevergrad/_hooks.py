@@ -110,6 +110,11 @@ def _tell(
     followed.told(optimiser, candidate, losses, constraints=constraints or None, seconds=seconds)
 
 
+def _driving(session: Session, *_: Any, **__: Any) -> Watch:
+    """It may run optimisers of its own, which belong to the search."""
+    yield
+
+
 def _penalty(session: Session, *_: Any, **__: Any) -> Watch:
     yield
     session.state(_Seen).was_penalised = True
@@ -140,6 +145,8 @@ ADAPTER = Adapter(
         f"{_OPTIMIZER}.minimize": Patch(_minimize, outermost=True),
         f"{_OPTIMIZER}.ask": Patch(_ask, outermost=True, overrides=False),
         f"{_OPTIMIZER}.tell": Patch(_tell, outermost=True, overrides=False),
+        f"{_OPTIMIZER}.recommend": _driving,
+        "nevergrad.ops.constraints:Constraint.apply_constraint": Patch(_driving, optional=True),
         f"{_OPTIMIZER}._internal_ask_candidate": Patch(_breed, gives="parents"),
         f"{_UTILS}:ConstraintManager.penalty": Patch(_penalty, gives="cheap constraints"),
         f"{_UTILS}:DelayedJob.result": Patch(wrap=_timing, gives="seconds"),
