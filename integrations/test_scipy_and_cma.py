@@ -176,7 +176,7 @@ def test_cma_optimize_on_every_core(store, monkeypatch):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(cma.CMAEvolutionStrategy, "tell2"), (DifferentialEvolutionSolver, "_mutate_many")],
+    [(cma.CMAEvolutionStrategy, "ask_and_eval"), (DifferentialEvolutionSolver, "_mutate_many")],
 )
 def test_a_version_without_a_hook_point_is_named(store, monkeypatch, owner, name):
     monkeypatch.delattr(owner, name)
@@ -207,3 +207,15 @@ def test_cma_resumes_from_its_pickle(store, last):
         step(pickle.loads(checkpoint), 3)
     (run,) = evotrace.open_runs(store)
     assert (len(run), run.n_generations) == (6 * es.popsize, 6)
+
+
+def test_quick_generations_of_cma_keep_their_boundaries(store):
+    with evotrace.trace(store):
+        es = cma.CMAEvolutionStrategy([0, 0], 1, {**QUIET, "popsize": 5})
+        for _ in range(40):
+            points = es.ask()
+            es.tell(points, list(map(rosen, points)))
+    run = evotrace.open_run(store)
+    assert run.born.tolist() == [row // 5 for row in range(200)]
+    assert run.members.tolist() == list(range(200))
+    assert (np.diff(run.wall) > 0).all()

@@ -1,5 +1,6 @@
 """Hooks for pycma: `fmin2` and its relatives, `optimize`, and ask/tell loops."""
 
+import functools
 import sys
 import threading
 import weakref
@@ -8,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.integrations.core import Adapter, CallFailed, Patch, Watch
+from evotrace.integrations.core import Adapter, CallFailed, Function, Patch, Watch, around
 from evotrace.model import Parentage, Problem
 from evotrace.recording import Individual, Session, as_number, as_settings, call_objective
 
-_SAMPLED = ((), ("CMA-ES",), Parentage.SAMPLED)
+_OPERATORS, _SAMPLED = ("CMA-ES",), Parentage.SAMPLED
 _PREDICTED = object()
 
 
@@ -41,40 +42,42 @@ class _Run:
             settings=as_settings({"sigma0": es.sigma0, "popsize": es.popsize}),
             objective=objective,
         )
-        if es.countiter > 0:  # restored from a checkpoint, or started before the trace
+        self.run.to_genomes = _as_matrix
+        if es.countiter > 0 and hasattr(es, "_tell2_args"):  # restored, or started before the trace
             self._adopt(es._tell2_args)
 
-    def saw(self, point: Any, value: Any, seconds: float | None = None, key: bytes = b"") -> None:
-        """Record one evaluation of a float array, which is kept and will be told as `key`."""
-        if seen := self._individual(point, value, seconds, key or point.tobytes()):
+    def saw(self, point: bytes, value: Any, seconds: float | None, key: bytes) -> None:
+        """Record the evaluation of a point that will be told as `key`."""
+        if seen := self._individual(point, value, seconds, key):
             self.run.add(seen)
 
-    def told(self, points: Any, values: Sequence[Any], constraints: Any) -> None:
+    def told(self, points: list[bytes], values: Sequence[Any], constraints: Any) -> None:
         """End a generation, recording those of its points that were not seen on their way."""
-        population = []
+        population, untold = [], self.untold
         with self.session.lock:
             for row, point in enumerate(points):
-                if not self.untold.get(key := point.tobytes()):
-                    self._individual(point, values[row], None, key)
-                if seen := self.untold.get(key):
+                if not untold.get(point):
+                    self._individual(point, values[row], None, point)
+                if seen := untold.get(point):
                     population.append(seen.pop())
                     if constraints is not None:
                         population[-1].constraints = np.array(constraints[row], float).ravel()
             if constraints is not None:
                 self.run.amend(population, "constraints")
-            self.run.extend([member for member in population if member.run is None])
-        self.untold.clear()
+            if unseen := [member for member in population if member.run is None]:
+                self.run.extend(unseen)
+        untold.clear()
         self._surrogate.truth = {}
-        self.run.population(population)
+        self.run.queue_population(population)
 
     def _individual(
-        self, point: Any, value: Any, seconds: float | None, key: bytes
+        self, point: bytes, value: Any, seconds: float | None, key: bytes
     ) -> Individual | None:
         if truth := self._surrogate.truth:
             value = truth.get(key, value)
             if value is _PREDICTED:
                 return None
-        seen = Individual(point, as_number(value), *_SAMPLED, None, seconds)
+        seen = Individual(point, as_number(value), (), _OPERATORS, _SAMPLED, None, seconds)
         self.untold.setdefault(key, []).append(seen)
         return seen
 
@@ -97,19 +100,28 @@ class _Watched:
         return getattr(self._function, name)
 
     def __call__(self, x: Any, *args: Any) -> Any:
-        run, before = self._run, np.array(x, dtype=float)
+        is_batch = self._is_batched and np.ndim(x) == 2
+        before: Any = list(map(_as_bytes, x)) if is_batch else _as_bytes(x)
         result, seconds = call_objective(self._function, x, *args)
         try:  # `shielded` would be felt here
             # An objective may change its argument, and pycma is then told the changed point.
-            after = np.asarray(x, dtype=float)
-            if self._is_batched and before.ndim == 2:
-                for point, told, value in zip(before, after, result, strict=True):
-                    run.saw(point, value, seconds / len(before), told.tobytes())
+            if is_batch:
+                for point, after, value in zip(before, x, result, strict=True):
+                    self._run.saw(point, value, seconds / len(before), _as_bytes(after))
             else:
-                run.saw(before, result, seconds, after.tobytes())
+                self._run.saw(before, result, seconds, _as_bytes(x))
         except Exception as fault:
-            run.session.report(fault)
+            self._run.session.report(fault)
         return result
+
+
+def _as_bytes(point: Any) -> bytes:
+    """Both a copy of the point and its key."""
+    return np.asarray(point, float).tobytes()
+
+
+def _as_matrix(points: list[bytes]) -> Any:
+    return np.frombuffer(b"".join(points)).reshape(len(points), -1)
 
 
 class _Fmin(threading.local):
@@ -188,13 +200,24 @@ def _tell(
 ) -> Watch:
     run = session.state(_Strategies).run_of(es)
     # pycma overwrites NaN in the caller's list.
-    points, values = np.array(solutions, dtype=float), list(function_values)
+    points, values = list(map(_as_bytes, solutions)), list(function_values)
     yield
     run.told(points, values, constraints_values)
 
 
+def _unless_it_calls_tell2(tell: Function) -> Function:
+    """Older versions, which pymoo 0.6.1 pins, have neither `tell2` nor constraints."""
+
+    def watcher(
+        session: Session, es: Any, solutions: Any, function_values: Any, *_: Any, **__: Any
+    ) -> Watch:
+        return _tell(session, es, solutions, function_values)
+
+    return tell if "tell2" in tell.__code__.co_names else around(tell, watcher, "cma")
+
+
 def _optimize(session: Session, es: Any, objective_fct: Any, *args: Any, **kwargs: Any) -> Watch:
-    if not hasattr(es, "tell2"):
+    if not hasattr(es, "boundary_handler"):  # another optimiser with this interface
         return
     strategies = session.state(_Strategies)
     run = strategies.run_of(es, objective_fct)
@@ -219,14 +242,25 @@ def _noise(
         yield (handler, X, fit, _Watched(func, run, is_batched=True), ask), kwargs
 
 
-def _best_update(session: Session, best: Any, points: Any, *args: Any, **_: Any) -> Watch:
+def _noting_lone_points(update: Function) -> Function:
     """`fmin` reports its lone evaluations, of the initial point and the final mean, only here."""
-    caller = sys._getframe(2)
-    if caller.f_code.co_name == "fmin" and isinstance(points, list):
-        run = session.state(_Strategies).run_of(caller.f_locals["es"], objective=True)
-        yield
-        run.saw(np.array(points[0], dtype=float), args[1][0])
-        run.untold.clear()
+
+    def watcher(session: Session, best: Any, points: Any, *args: Any, **_: Any) -> Watch:
+        caller = sys._getframe(3)
+        if caller.f_code.co_name == "fmin":
+            run = session.state(_Strategies).run_of(caller.f_locals["es"], objective=True)
+            yield
+            run.saw(point := _as_bytes(points[0]), args[1][0], None, point)
+            run.untold.clear()
+
+    watched = around(update, watcher, "cma")
+
+    @functools.wraps(update)
+    def choosing(best: Any, points: Any, *args: Any, **kwargs: Any) -> Any:
+        is_lone = type(points) is list and len(points) == 1
+        return (watched if is_lone else update)(best, points, *args, **kwargs)
+
+    return choosing
 
 
 def _prediction(session: Session, surrogate: Any, *_: Any, **__: Any) -> Watch:
@@ -235,22 +269,22 @@ def _prediction(session: Session, surrogate: Any, *_: Any, **__: Any) -> Watch:
     evaluations = surrogate.evals
     rows = zip(evaluations.X, evaluations.fvalues, evaluations.evaluated, strict=True)
     session.state(_Surrogate).truth = {
-        np.asarray(x, dtype=float).tobytes(): value if is_true else _PREDICTED
-        for x, value, is_true in rows
+        _as_bytes(x): value if is_true else _PREDICTED for x, value, is_true in rows
     }
 
 
 ADAPTER = Adapter(
     "cma",
-    "4.4 to 4.6",
+    "3.2 to 4.6",
     {
         "cma:fmin": _fmin,
         "cma:evolution_strategy.fmin": _fmin,
-        "cma:evolution_strategy.CMAEvolutionStrategy.tell2": _tell,
+        "cma:evolution_strategy.CMAEvolutionStrategy.tell2": Patch(_tell, optional=True),
+        "cma:evolution_strategy.CMAEvolutionStrategy.tell": Patch(wrap=_unless_it_calls_tell2),
         "cma:evolution_strategy.CMAEvolutionStrategy.ask_and_eval": _ask_and_eval,
         "cma:interfaces.OOOptimizer.optimize": _optimize,
         "cma:optimization_tools.NoiseHandler.__call__": _noise,
-        "cma:optimization_tools.BestSolution.update": Patch(_best_update, overrides=False),
-        "cma:fitness_models.SurrogatePopulation.__call__": _prediction,
+        "cma:optimization_tools.BestSolution.update": Patch(wrap=_noting_lone_points),
+        "cma.fitness_models:SurrogatePopulation.__call__": _prediction,
     },
 )

@@ -1,8 +1,9 @@
 """The run builder, which every adapter and every way of recording feeds."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import compress
-from time import perf_counter
+from time import perf_counter, time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,7 +44,8 @@ class RunBuilder:
         self._known: dict[Hashable, Individual] = {}
         self._known_before: dict[Hashable, Individual] = {}
         self._members: dict[Hashable, Individual] = {}
-        self._last_added = 0.0
+        self._ended: deque[tuple[int, list[Individual], Individual, float]] = deque()
+        self._last_added = self._last_ended = 0.0
 
     @property
     def is_closed(self) -> bool:
@@ -168,6 +170,21 @@ class RunBuilder:
             if len(ids):
                 self.recorder.generation(ids, islands, evaluations=evaluations)
 
+    def queue_population(self, members: list[Individual]) -> None:
+        """End a generation. One that took under ``SLOW_SECONDS`` waits with its individuals.
+
+        The recorder does not count it until then, so give each individual its parentage.
+        """
+        now, waiting = perf_counter(), self._waiting
+        with self.session.lock:
+            if now - self._last_ended > SLOW_SECONDS or self.session.options.resume or not waiting:
+                self.population(members)
+                now = perf_counter()
+            elif members:
+                number = self._ended[-1][0] + 1 if self._ended else self.recorder.n_generations
+                self._ended.append((number, members, waiting[-1], time()))
+        self._last_ended = now
+
     def amend(self, individuals: Sequence[Individual], *fields: str) -> None:
         """Record the ``parents``, ``fitness``, ``constraints`` or ``extras`` set after ``add``.
 
@@ -196,6 +213,12 @@ class RunBuilder:
                     self._writing, self._waiting[:count] = (self._waiting[:count], start), ()
                 self._write(*self._writing)
                 self._writing = None
+            while self._ended:
+                number, members, newest, wall = self._ended[0]
+                ids = self._ids(members)
+                if number >= self.recorder.n_generations and min(ids.min(), newest.id) >= 0:
+                    self.recorder.earlier_generation(ids, newest.id + 1, wall)
+                self._ended.popleft()
 
     def pause(self, error: BaseException | None = None) -> None:
         """Like ``close``, for an optimiser that may be asked to go on. Only members stay known."""

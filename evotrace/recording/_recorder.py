@@ -207,6 +207,13 @@ class Recorder:
                     rows |= self._rows.unseen(calls - seen)
                 self._committer.append(rows, secure=True)
 
+    def earlier_generation(self, ids: IntArray, born: int, wall: float) -> None:
+        """End a generation that ended at this time, when the run had so many individuals."""
+        with self._session.lock:
+            rows = self._rows.generation(ids, None)
+            rows["born_end"][0], rows["wall"][0] = born, wall
+            self._committer.append(rows)
+
     def describe(
         self,
         *,

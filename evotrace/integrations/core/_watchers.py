@@ -17,6 +17,9 @@ class CallFailed(Exception):
         self.error = error
 
 
+_ENDINGS = (StopIteration, CallFailed)
+
+
 def around(
     original: Function,
     watcher: Callable[..., Watch],
@@ -38,8 +41,9 @@ def around(
 
     @functools.wraps(original)
     def watched(*args: Any, **kwargs: Any) -> Any:
-        session = current_session() if when is None or when(args[0]) else None
-        outer = current_scope()
+        if when is not None and not when(args[0]):
+            return original(*args, **kwargs)
+        session, outer = current_session(), current_scope()
         if session is None or (outer is not None and outer.source not in watched_under):
             return original(*args, **kwargs)
         watch = None
@@ -70,13 +74,14 @@ def around(
                     _report(session, fault)
             raise
         finally:
-            set_scope(outer)
+            if current_scope() is not outer:
+                set_scope(outer)
 
     return watched
 
 
 def _report(session: Session, fault: Exception) -> None:
-    if not isinstance(fault, StopIteration | CallFailed):
+    if not isinstance(fault, _ENDINGS):
         session.report(fault)
 
 
