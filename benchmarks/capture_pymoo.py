@@ -50,6 +50,7 @@ OTHERS = {
         sphere, [(-5, 5)] * 30, maxiter=20, rng=1, polish=False
     ),
 }
+TARGETS = {"pymoo MOEA/D": 1.25, "pycma fmin2": 1.25}
 
 
 def traced(folder, optimise):
@@ -86,13 +87,15 @@ def main(folder):
     }
     seconds = side_by_side(contenders, 7, CLOCK)
     report("NSGA-II on ZDT1, 100 x 100, bare", seconds["bare"], "s")
-    report("NSGA-II traced over bare", seconds["traced"] / seconds["bare"], "x", at_most=1.15)
+    report("NSGA-II traced over bare", seconds["traced"] / seconds["bare"], "x")
     report("NSGA-II with save_history over bare", seconds["history"] / seconds["bare"], "x")
+    added = (seconds["traced"] - seconds["bare"]) / (seconds["history"] - seconds["bare"])
+    report("What tracing adds to NSGA-II, over what save_history adds", added, "x", at_most=0.12)
 
     for name, optimise in OTHERS.items():
         contenders = {"bare": optimise, "traced": partial(traced, folder, optimise)}
-        seconds = side_by_side(contenders, 3, CLOCK)
-        report(f"{name} traced over bare", seconds["traced"] / seconds["bare"], "x")
+        seconds, target = side_by_side(contenders, 7, CLOCK), TARGETS.get(name)
+        report(f"{name} traced over bare", seconds["traced"] / seconds["bare"], "x", at_most=target)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Seeds pymoo's example scripts, cuts them short and counts their evaluations, for survey.py."""
 
+import functools
 import hashlib
 import itertools
 import sys
@@ -39,6 +40,7 @@ class Probe:
     def watch(self, owner, name, observer):
         original = getattr(owner, name)
 
+        @functools.wraps(original)
         def watched(*args, **kwargs):
             result = original(*args, **kwargs)
             observer(*args)

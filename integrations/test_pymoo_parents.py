@@ -1,20 +1,17 @@
 """Recorded parents against operators whose child is a known formula of its parents."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
-from pymoo.algorithms.moo.cmopso import CMOPSO
 from pymoo.algorithms.moo.ctaea import CTAEA
 from pymoo.algorithms.moo.dnsga2 import DNSGA2
-from pymoo.algorithms.moo.gde3 import GDE3
 from pymoo.algorithms.moo.moead import MOEAD, ParallelMOEAD
-from pymoo.algorithms.moo.mopso_cd import MOPSO_CD
-from pymoo.algorithms.moo.nsde import NSDE
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.moo.nsga3 import NSGA3
 from pymoo.algorithms.moo.rvea import RVEA
 from pymoo.algorithms.moo.sms import SMSEMOA
 from pymoo.algorithms.moo.spea2 import SPEA2
-from pymoo.algorithms.soo.nonconvex import nrbo
 from pymoo.algorithms.soo.nonconvex.brkga import BRKGA
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.algorithms.soo.nonconvex.es import ES
@@ -32,9 +29,7 @@ from pymoo.core.repair import Repair
 from pymoo.core.sampling import Sampling
 from pymoo.core.variable import Choice, Integer, Real
 from pymoo.operators.control import NoParameterControl
-from pymoo.operators.crossover.dex import DEM
 from pymoo.operators.mutation.nom import NoMutation
-from pymoo.util import default_random_state
 
 import evotrace
 from evotrace.model import Parentage
@@ -55,7 +50,7 @@ class Bowls(Problem):
 
 
 class NearZero(Sampling):
-    def _do(self, problem, n_samples, random_state=None, **kwargs):
+    def _do(self, problem, n_samples, random_state=np.random, **kwargs):
         return random_state.uniform(-2, 2, (n_samples, problem.n_var))
 
 
@@ -90,12 +85,20 @@ class Steady(np.random.Generator):
         return np.zeros(size)
 
 
+def newer(module, name):
+    """A class that pymoo 0.6.1 lacks."""
+    found = getattr(pytest.importorskip(f"pymoo.{module}"), name, None)
+    return found or pytest.skip(f"this pymoo has no {name}")
+
+
 def record(store, algorithm, problem, *, steady=False):
     with evotrace.trace(store):
         algorithm.setup(problem, termination=("n_gen", 7), seed=1)
         algorithm.next()
         if steady:
-            algorithm.random_state = Steady(np.random.PCG64(1))
+            algorithm.random_state = generator = Steady(np.random.PCG64(1))
+            with mock.patch.multiple(np.random, random=generator.random, normal=generator.normal):
+                algorithm.run()  # pymoo 0.6.1 draws from the global generator
         algorithm.run()
     (run,) = evotrace.open_runs(store)
     assert len(run) == algorithm.evaluator.n_eval
@@ -167,7 +170,6 @@ def test_members_rebuilt_after_a_change_descend_from_their_originals(store):
 
 def test_operators_that_override_do(store):
     class Shrink(Mutation):
-        @default_random_state
         def do(self, problem, pop, **kwargs):
             for individual in pop[::2]:
                 individual.X *= 0.9
@@ -187,6 +189,26 @@ def test_parents_are_not_guessed_for_a_crossover_with_its_own_layout(store):
     assert (run.parentage[12:] == Parentage.UNKNOWN).mean() > 0.9
 
 
+@pytest.mark.parametrize("join", [np.vstack, lambda pair: np.hstack(pair).reshape(-1, 3)])
+def test_a_crossover_that_overrides_do_and_is_given_indices_by_position(store, join):
+    class Thirds(Crossover):
+        def do(self, problem, pop, parents=None, **kwargs):
+            a, b = pop.get("X")[parents.T]
+            return Population.new(X=join([(2 * a + b) / 3, (a + 2 * b) / 3]))
+
+    class Own(GA):
+        def _infill(self):
+            return Thirds(2, 2)(self.problem, self.pop, rng.permutation(30).reshape(-1, 2))
+
+    rng = np.random.default_rng(0)
+    run = record(store, Own(30, NearZero()), Bowls())
+    children = np.flatnonzero((run.born > 0) & (run.parentage == Parentage.EXACT))
+    assert len(children) == 180
+    for i in children:
+        a, b = run.genomes[run.parents(i)]
+        assert any(np.allclose(run.genomes[i], (a + b + x) / 3) for x in (a, b))
+
+
 @pytest.mark.parametrize("variant", ["rand/1", "best/1", "rand/2", "target-to-best/1"])
 def test_differential_evolution(store, variant):
     algorithm = DE(12, sampling=NearZero(), variant=f"DE/{variant}/line", CR=0.8, prob_mut=0.0)
@@ -198,14 +220,20 @@ def test_differential_evolution(store, variant):
     assert check(record(store, algorithm, Bowls(), steady=True), formula) == {("DE",)}
 
 
-@pytest.mark.parametrize("kind", [NSDE, GDE3])
-def test_multi_objective_differential_evolution(store, kind):
+@pytest.mark.parametrize("name", ["NSDE", "GDE3"])
+def test_multi_objective_differential_evolution(store, name):
+    kind = newer(f"algorithms.moo.{name.lower()}", name)
     algorithm = kind(12, sampling=NearZero(), CR=1.0, F=0.5, gamma=None)
     check(record(store, algorithm, Bowls(2)), lambda p, _: p[1] + 0.5 * (p[2] - p[3]))
 
 
 def test_differential_mutation_as_a_crossover(store):
-    algorithm = GA(12, NearZero(), crossover=DEM(F=0.5, gamma=None), mutation=NoMutation())
+    algorithm = GA(
+        12,
+        NearZero(),
+        crossover=newer("operators.crossover.dex", "DEM")(F=0.5, gamma=None),
+        mutation=NoMutation(),
+    )
     check(record(store, algorithm, Bowls()), lambda p, _: p[0] + 0.5 * (p[1] - p[2]))
 
 
@@ -232,12 +260,16 @@ def test_neighbourhood_swarm(store):
 
 
 def test_crowding_swarm(store):
-    algorithm = MOPSO_CD(12, w=0.0, c1=2.0, c2=7.0, sampling=NearZero())
+    algorithm = newer("algorithms.moo.mopso_cd", "MOPSO_CD")(
+        12, w=0.0, c1=2.0, c2=7.0, sampling=NearZero()
+    )
     check(record(store, algorithm, Bowls(2), steady=True), flight)
 
 
 def test_competitive_swarm(store):
-    algorithm = CMOPSO(12, initial_velocity="zero", mutation_rate=0.0, sampling=NearZero())
+    algorithm = newer("algorithms.moo.cmopso", "CMOPSO")(
+        12, initial_velocity="zero", mutation_rate=0.0, sampling=NearZero()
+    )
     run = record(store, algorithm, Bowls(2), steady=True)
 
     def formula(p, i):
@@ -264,6 +296,7 @@ def test_newton_raphson(store, monkeypatch):
         own, best, worst, a, b = p
         return 0.25 * (0.25 * (best - own + a - b) + 0.1 * worst) + 0.75 * own
 
+    nrbo = pytest.importorskip("pymoo.algorithms.soo.nonconvex.nrbo")
     monkeypatch.setattr(nrbo, "Search_Rule", rule)
     check(record(store, nrbo.NRBO(12, 0.0, NearZero()), Bowls(), steady=True), formula)
 

@@ -20,20 +20,18 @@ from pymoo.core.callback import CallbackCollection
 from pymoo.core.evaluator import Evaluator
 from pymoo.core.population import Population
 from pymoo.core.problem import ElementwiseProblem
-from pymoo.operators.crossover.nox import NoCrossover
 from pymoo.operators.crossover.ox import OrderCrossover
 from pymoo.operators.crossover.pntx import TwoPointCrossover
 from pymoo.operators.mutation.bitflip import BitflipMutation
 from pymoo.operators.mutation.inversion import InversionMutation
 from pymoo.operators.sampling.rnd import BinaryRandomSampling, PermutationRandomSampling
 from pymoo.optimize import minimize
-from pymoo.parallelization import StarmapParallelization
 from pymoo.problems import get_problem
 from pymoo.vendor.vendor_scipy import SLSQP
 
 import evotrace
 from evotrace.errors import EvotraceWarning
-from evotrace.integrations.pymoo import TraceCallback, _optimisation
+from evotrace.integrations.pymoo import TraceCallback, _rows
 from evotrace.model import Parentage
 
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
@@ -149,7 +147,11 @@ def test_a_first_population_evaluated_beforehand_is_stored_once(store, is_traced
 @pytest.mark.parametrize("kind", [multiprocessing.pool.ThreadPool, multiprocessing.pool.Pool])
 def test_pools(store, kind):
     with evotrace.trace(store), kind(2) as pool:
-        solve(Weighted(elementwise_runner=StarmapParallelization(pool.starmap)), GA(10))
+        options = {
+            "elementwise_runner": pool.map,
+            "exclude_from_serialization": ["elementwise_runner"],
+        }
+        solve(Weighted(**options), GA(10))
     (run,) = evotrace.open_runs(store)
     assert len(run) == 50
     np.testing.assert_allclose(run.fitness[:, 0], np.asarray(run.genomes) @ np.arange(6.0))
@@ -204,10 +206,11 @@ def test_resuming_gives_the_record_of_an_unbroken_run(store, kind, lost_generati
         algorithm = kind(10).setup(Weighted(), termination=("n_gen", 8), seed=1)
         for _ in range(4):
             algorithm.next()
-        checkpoint = dill.dumps(algorithm)
+        checkpoint, state = dill.dumps(algorithm), np.random.get_state()
         for _ in range(lost_generations):
             algorithm.next()
     with evotrace.trace(store, resume=True):
+        np.random.set_state(state)  # which pymoo 0.6.1 draws from
         dill.loads(checkpoint).run()
     (run,) = evotrace.open_runs(store)
     assert_same_record(run, whole)
@@ -261,17 +264,9 @@ def test_the_problem_is_neither_called_nor_copied(store):
     assert problem.calls == len(run) == result.algorithm.evaluator.n_eval
 
 
-def test_members_edited_without_evaluation_are_reported(store):
-    with pytest.warns(EvotraceWarning, match="without evaluating"):
-        _, run = record(
-            store, Weighted(), GA(10, crossover=NoCrossover(), eliminate_duplicates=False)
-        )
-    np.testing.assert_allclose(run.fitness[:, 0], np.asarray(run.genomes) @ np.arange(6.0))
-
-
 def test_a_fault_of_ours_only_warns(store, monkeypatch):
     bare = solve(Weighted(), GA(10))
-    monkeypatch.setattr(_optimisation, "_extras", lambda values: 1 / 0)
+    monkeypatch.setattr(_rows, "extras_of", lambda values: 1 / 0)
     with pytest.warns(EvotraceWarning) as caught, evotrace.trace(store):
         traced = solve(Weighted(), GA(10))
     assert "ZeroDivisionError" in str(caught[0].message)

@@ -27,6 +27,11 @@ class ObservationCode(StrEnum):
     #: A crossover of two numpy arrays gave one the other's genes and left the other as it was, as
     #: when views are swapped.
     NUMPY_VIEW = "numpy_view"
+    #: A mating gave up on a child, as all that it made were duplicates. Each child is a chance.
+    NO_NEW_GENOMES = "no_new_genomes"
+    #: The objective gave a row for each objective, and the library reshaped that to a row for each
+    #: genome. The operator names the result, as in ``out["F"]``.
+    RESHAPED = "result_reshaped"
 
 
 class Observation(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._rule import Need
 from evotrace.analysis.findings._steps import MIN_STEPS, movers
-from evotrace.model import CaveatCode
+from evotrace.model import CaveatCode, Mark
 
 MIN_GENERATIONS = 5
 CLEAR_WINS = 0.8
@@ -56,6 +56,12 @@ def direction(facts: Facts) -> str | None:
         opposite = not run.objectives.maximize[0]
         doubt += f" It went the other way than assumed, so try trace(maximize={opposite})."
     return doubt
+
+
+def unpredicted_members(facts: Facts) -> str | None:
+    """Selection saw the recorded fitness, and not a surrogate's."""
+    is_predicted = facts.run.marked(Mark.SKIPPED) & ~(facts.run.violation > 0)
+    return "Some members were never evaluated." if is_predicted[facts.run.members].any() else None
 
 
 def trend(facts: Facts) -> str | None:

@@ -25,7 +25,13 @@ def _has_history(facts: Facts) -> str | None:
     return f"It takes {MIN_EVALUATIONS} evaluations and {_needs.MIN_GENERATIONS} generations."
 
 
-HISTORY = (_needs.finite_fitness, _has_history, _needs.true_fitness, _needs.one_search)
+HISTORY = (
+    _needs.finite_fitness,
+    _has_history,
+    _needs.true_fitness,
+    _needs.unpredicted_members,
+    _needs.one_search,
+)
 
 
 def early_cohorts(facts: Facts) -> IntArray:

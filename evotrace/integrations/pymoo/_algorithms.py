@@ -7,21 +7,13 @@ from typing import Any
 import numpy as np
 
 from evotrace.integrations.core import Watch
-from evotrace.integrations.pymoo._births import (
-    UNEXPLAINED,
-    Births,
-    as_list,
-    frozen,
-    listener,
-    listening,
-    note,
-)
+from evotrace.integrations.pymoo._births import Births, listening, note
+from evotrace.integrations.pymoo._individuals import as_list, genes, genes_of
 from evotrace.integrations.pymoo._operators import as_tuples, join_parts
-from evotrace.model import Parentage
 from evotrace.recording import Session
 
 
-def clue(topic: str) -> Callable[..., Watch]:
+def noting(topic: str) -> Callable[..., Watch]:
     """A watcher that notes each call as (args, kwargs, result)."""
 
     def watcher(session: Session, *args: Any, **kwargs: Any) -> Watch:
@@ -36,10 +28,10 @@ def mixed_mating(
 ) -> Watch:
     """With `parents` set, `pop` already holds the matings."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         children = yield
-    matings = pop if parents else clues["matings"][-1]
-    join_parts(births, children, matings, clues["children"])
+    matings = pop if parents else notes["matings"][-1]
+    join_parts(births, children, matings, notes["children"])
 
 
 def differential_evolution(
@@ -47,9 +39,9 @@ def differential_evolution(
 ) -> Watch:
     """Parents: the target, the base, then each difference's pair."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         trials = yield
-    for args, kwargs, _result in clues["donors"]:
+    for args, kwargs, _result in notes["donors"]:
         rows = np.hstack([kwargs["Xp"], args[0]])
         births.began(trials[rows[:, 0]].tolist(), as_tuples(pop[rows]), "DE")
 
@@ -59,9 +51,9 @@ def multi_objective_de(
 ) -> Watch:
     """NSDE and GDE3 select the same list of parents as DE."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         trials = yield
-    births.began(trials, pop[clues["matings"][0]].tolist(), "DE")
+    births.began(trials, pop[notes["matings"][0]].tolist(), "DE")
 
 
 def particle_swarm(session: Session, pso: Any) -> Watch:
@@ -88,19 +80,21 @@ def neighbourhood_swarm(
 def crowding_swarm(session: Session, pso: Any) -> Watch:
     """MOPSO-CD follows leaders from its archive."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         moved = yield
-    births.began(moved, zip(pso.pop, pso.pbest, clues["leaders"][0][2], strict=True), "PSO")
+    births.began(moved, zip(pso.pop, pso.pbest, notes["leaders"][0][2], strict=True), "PSO")
 
 
 def competitive_swarm(session: Session, pso: Any) -> Watch:
     """CMOPSO follows whichever of two elites is at the smaller angle."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         moved = yield
-    elites = {frozen(elite.X): elite for elite in pso.elites}
-    duels = zip(clues["angles"][::2], clues["angles"][1::2], strict=True)
-    winners = [elites[frozen(a[0][0] if a[2] <= b[2] else b[0][0])] for a, b in duels]
+    elites = dict(zip(genes(pso.elites), pso.elites, strict=True))
+    duels = zip(notes["angles"][::2], notes["angles"][1::2], strict=True)
+    winners = [
+        elites[key] for key in genes_of(a[0][0] if a[2] <= b[2] else b[0][0] for a, b in duels)
+    ]
     births.began(moved, zip(pso.pop, winners, strict=True), "PSO")
 
 
@@ -120,9 +114,9 @@ def evolution_strategy(session: Session, es: Any) -> Watch:
 def newton_raphson(session: Session, nrbo: Any) -> Watch:
     """Parents: the member, the best, the worst, and two at random."""
     births = session.state(Births)
-    with listening() as clues:
+    with listening() as notes:
         children = yield
-    births.began(children, nrbo.pop[np.array(clues["rows"])].tolist(), "NRBO")
+    births.began(children, nrbo.pop[np.array(notes["rows"])].tolist(), "NRBO")
 
 
 def newton_raphson_rule(session: Session, *_: Any, **__: Any) -> Watch:
@@ -136,29 +130,3 @@ def newton_raphson_rule(session: Session, *_: Any, **__: Any) -> Watch:
 def distribution(session: Session, _: Any) -> Watch:
     """CMA-ES draws from a distribution."""
     session.state(Births).sampled((yield), "CMA-ES")
-
-
-def change_detection(session: Session, algorithm: Any, *_: Any, **__: Any) -> Watch:
-    """D-NSGA-II and KGB rebuild members from their genomes, to evaluate them again."""
-    with listening() as clues:
-        clues["originals"] = list(algorithm.pop)
-        yield
-
-
-def link_rebuilt(births: Births, individuals: list[Any]) -> None:
-    """During `change_detection`, give each rebuilt member its original as its parent."""
-    clues = listener.clues
-    if not clues or "originals" not in clues:
-        return
-    originals = {frozen(member.X): member for member in clues["originals"]}
-    # Reversed, so that the genome before the first alteration wins.
-    starts = {
-        each: genome
-        for altered, genomes in reversed(clues["before"])
-        for each, genome in zip(altered, genomes, strict=True)
-    }
-    for individual in individuals:
-        if births.get(individual, UNEXPLAINED)[2] is Parentage.UNKNOWN:
-            original = originals.get(starts.get(individual) or frozen(individual.X))
-            if original is not None:
-                births.began([individual], [[original]])

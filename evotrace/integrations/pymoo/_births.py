@@ -1,72 +1,53 @@
-"""What is known of where an unevaluated pymoo individual came from."""
+"""Where each individual that awaits its evaluation came from."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, repeat
-from operator import attrgetter, itemgetter
-from typing import Any, cast
+from operator import itemgetter
+from typing import Any
 
-import numpy as np
-
-from evotrace.integrations.pymoo._table import Table
+from evotrace.integrations.pymoo._individuals import Table, as_list, genes, has_fitness
 from evotrace.model import Parentage
 from evotrace.recording import Session
 
-#: Parents (pymoo individuals), the operators in order, and how well the parents are known.
+#: Parents (pymoo's individuals, or rows), the operators in order, and how well they are known.
 Birth = tuple[Sequence[Any], tuple[str, ...], Parentage]
 
 UNEXPLAINED: Birth = ((), (), Parentage.UNKNOWN)
 
-_FLOAT = np.dtype(np.float64)
-
-# `X` and `F` are properties, which would cost a Python call per individual.
-genome_of, fitness_of = attrgetter("_X"), attrgetter("_F")
-
-
-def as_list(population: Any) -> list[Any]:
-    """pymoo passes a population, a lone individual or None in the same places."""
-    if isinstance(population, np.ndarray):
-        return cast(list[Any], population.tolist())
-    if isinstance(population, list | tuple):
-        return list(population)
-    return [] if population is None else [population]
-
-
-def is_evaluated(individual: Any) -> bool:
-    """Whether it has objective values, from an evaluator or set by hand."""
-    return individual.F is not None and np.size(individual.F) > 0
+# Breeding for many rounds on a surrogate makes a child descend from everyone.
+_MOST_ANCESTORS = 16
+_MOST_RECENT = 5000
 
 
 class _Listener(threading.local):
-    #: While not None, hooks on inner functions leave what they see here, by topic.
-    clues: dict[str, list[Any]] | None = None
+    notes: dict[str, list[Any]] | None = None
 
 
-listener = _Listener()
+_listener = _Listener()
 
 
 class listening:
-    """Collect the clues that inner watchers leave in this thread during one call."""
+    """Collect, by topic, what the watchers of inner functions `note` during one call."""
 
     def __enter__(self) -> dict[str, list[Any]]:
-        clues: dict[str, list[Any]] = defaultdict(list)
-        self._outer, listener.clues = listener.clues, clues
-        return clues
+        self._notes: dict[str, list[Any]] = defaultdict(list)
+        self._outer, _listener.notes = _listener.notes, self._notes
+        return self._notes
 
     def __exit__(self, *_: object) -> None:
-        listener.clues = self._outer
+        if _listener.notes is self._notes:  # an interrupted watcher may be closed much later
+            _listener.notes = self._outer
 
 
 def is_heard(_: Any) -> bool:
-    """Whether a watcher that only leaves clues is needed."""
-    return listener.clues is not None
+    return _listener.notes is not None
 
 
-def note(topic: str, clue: Any) -> None:
-    """Leave a clue for the watcher further out, if one is listening."""
-    if (clues := listener.clues) is not None:
-        clues[topic].append(clue)
+def note(topic: str, value: Any) -> None:
+    if (notes := _listener.notes) is not None:
+        notes[topic].append(value)
 
 
 def exact(parents: Iterable[Sequence[Any]], *operators: str) -> list[Birth]:
@@ -74,20 +55,27 @@ def exact(parents: Iterable[Sequence[Any]], *operators: str) -> list[Birth]:
     return list(zip(parents, repeat(operators), repeat(Parentage.EXACT)))
 
 
+class _Recent(threading.local):
+    """The children that this thread has bred in this generation."""
+
+    def __init__(self) -> None:
+        self.children: deque[Any] = deque(maxlen=_MOST_RECENT)
+
+
 class Births(Table[Birth]):
-    """The birth of each individual that awaits evaluation."""
+    """A trace's births. Operators may be called outside any algorithm."""
 
     def __init__(self, session: Session) -> None:
-        self._lock = session.lock
+        self._lock, self._recent = session.lock, _Recent()
 
     def bred(self, children: list[Any], births: list[Birth]) -> None:
-        """Set each child's birth."""
         with self._lock:
             parents = chain.from_iterable(map(itemgetter(0), births))
             if self and not self.keys().isdisjoint(parents):
-                births = list(map(self._without_steps, births))
+                births = list(map(self._through_unevaluated, births))
             self.sweep_if_due()
             self.update(zip(children, births, strict=False))
+        self._recent.children += children
 
     def began(self, children: Any, parents: Iterable[Sequence[Any]], *operators: str) -> None:
         """Give exact parents to children that may have been mutated or repaired since."""
@@ -97,8 +85,8 @@ class Births(Table[Birth]):
         self.bred(children, list(zip(parents, chains, repeat(Parentage.EXACT))))
 
     def sampled(self, samples: Any, operator: str) -> None:
-        """Fresh samples have no parents."""
-        self.bred(as_list(samples), [((), (operator,), Parentage.SAMPLED)] * len(samples))
+        samples = as_list(samples)
+        self.bred(samples, [((), (operator,), Parentage.SAMPLED)] * len(samples))
 
     def changed(self, individuals: Iterable[Any], operator: str) -> None:
         """Add an operator that altered individuals in place."""
@@ -106,10 +94,33 @@ class Births(Table[Birth]):
         with self._lock:
             self.sweep_if_due()
             for each in individuals:
-                parents, operators, parentage = self.get(each) or _before_any_change(each)
-                self[each] = parents, operators + step, parentage
+                if (birth := self.get(each)) is None:
+                    birth = ((each,), (), Parentage.EXACT) if has_fitness(each) else UNEXPLAINED
+                self[each] = birth[0], birth[1] + step, birth[2]
 
-    def _without_steps(self, birth: Birth) -> Birth:
+    def link(self, rebuilt: list[Any], others: Iterable[Any] = ()) -> None:
+        """Give each the birth of the recent child, or the other, that has its genes.
+
+        Twins may have different parents, and then theirs stay unknown.
+        """
+        with self._lock:
+            originals = [each for each in chain(self._recent.children, others) if each in self]
+            if not originals:
+                return
+            found: dict[Hashable, Birth | None] = {}
+            for key, birth in zip(genes(originals), self.look_up(originals), strict=True):
+                found[key] = birth if found.get(key, birth) == birth else None
+            for each, key in zip(rebuilt, genes(rebuilt), strict=True):
+                if (original := found.get(key)) is not None:
+                    self[each] = original
+
+    def end_generation(self) -> None:
+        """Let go of discarded children, such as duplicates, which keep their parents alive."""
+        self._recent.children.clear()
+        if self:
+            self.sweep()
+
+    def _through_unevaluated(self, birth: Birth) -> Birth:
         """A parent that was bred but never evaluated is replaced by its own parents."""
         parents, operators, parentage = birth
         ancestors: list[Any] = []
@@ -120,37 +131,9 @@ class Births(Table[Birth]):
                 ancestors.append(parent)
                 continue
             ancestors += [each for each in grandparents if each not in ancestors]
-            earlier += tuple(name for name in names if name not in earlier)
+            earlier += tuple(name for name in dict.fromkeys(names) if name not in earlier)
             if kind is not Parentage.EXACT:
                 parentage = Parentage.PARTIAL
+        if len(ancestors) > max(_MOST_ANCESTORS, len(parents)):
+            ancestors, parentage = ancestors[:_MOST_ANCESTORS], Parentage.PARTIAL
         return ancestors, earlier + operators, parentage
-
-
-def _before_any_change(individual: Any) -> Birth:
-    return ((individual,), (), Parentage.EXACT) if is_evaluated(individual) else UNEXPLAINED
-
-
-def snapshot(individuals: Iterable[Any]) -> list[Any]:
-    """Their genomes, `frozen`."""
-    array = np.ndarray
-    return [
-        x.tobytes() if type(x) is array and x.dtype is _FLOAT else frozen(x)
-        for x in map(genome_of, individuals)
-    ]
-
-
-def frozen(genome: Any) -> Any:
-    """A hashable copy of a genome. Objects of the user's own classes count by identity."""
-    if isinstance(genome, np.ndarray | np.generic):
-        if genome.dtype.kind in "biuf" and genome.ndim:  # operators change dtypes freely
-            return genome.astype(_FLOAT).tobytes()
-        genome = genome.tolist()
-    if genome is None or isinstance(genome, str | bytes | int | float):
-        return genome
-    if isinstance(genome, dict):
-        return frozenset((name, frozen(value)) for name, value in genome.items())
-    if isinstance(genome, set | frozenset):
-        return frozenset(genome)
-    if isinstance(genome, Sequence):
-        return tuple(map(frozen, genome))
-    return id(genome)

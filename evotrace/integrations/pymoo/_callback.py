@@ -48,12 +48,12 @@ class TraceCallback:
         if session is None:
             session = _OwnTrace(self.path, self._options).session
         elif self.path not in (None, session.options.root):
-            if algorithm in session.state(Tracker).runs and algorithm.n_iter > 1:
+            if session.state(Tracker).find(algorithm) and algorithm.n_iter > 1:
                 session.warn(f"A newer trace is recording the run meant for {self.path}.")
                 return
             # As with nested traces, the inner one records.
             with session.lock:
-                session.state(Tracker).end(algorithm)
+                session.state(Tracker).stop(algorithm)
             session = _OwnTrace(self.path, self._options).session
         with session.lock, shielded(session):
             session.state(Tracker).join(algorithm, self._options["tags"])

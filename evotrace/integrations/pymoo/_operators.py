@@ -1,4 +1,4 @@
-"""Watchers that turn calls of pymoo's operators into births."""
+"""Watchers that turn calls of operators into births."""
 
 import functools
 import sys
@@ -8,73 +8,144 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.integrations.core import Watch
-from evotrace.integrations.pymoo._births import (
-    UNEXPLAINED,
-    Birth,
-    Births,
-    as_list,
-    exact,
-    frozen,
-    listening,
-    note,
-    snapshot,
-)
-from evotrace.model import Parentage
+from evotrace.integrations.core import Function, Watch
+from evotrace.integrations.pymoo._births import UNEXPLAINED, Birth, Births, exact, listening, note
+from evotrace.integrations.pymoo._description import is_pymoos, name_of
+from evotrace.integrations.pymoo._individuals import as_list, genes, genes_of
+from evotrace.integrations.pymoo._layouts import Layouts
+from evotrace.integrations.pymoo._mistakes import Mistakes
+from evotrace.integrations.pymoo._search import current_owner
+from evotrace.model import ObservationCode, Parentage
 from evotrace.recording import Session
 
 
+def is_no_placeholder(operator: Any) -> bool:
+    """pymoo calls its placeholders as often as real operators."""
+    return type(operator).__name__ not in ("NoRepair", "NoMutation", "NoCrossover")
+
+
 def crossover(
-    session: Session, operator: Any, problem: Any, pop: Any, parents: Any = None, *_: Any, **__: Any
+    session: Session,
+    operator: Any,
+    problem: Any = None,
+    pop: Any = (),
+    parents: Any = None,
+    *_: Any,
+    **__: Any,
 ) -> Watch:
+    with listening() as notes:
+        result = yield
+    note("children", result)
+    births, name = session.state(Births), name_of(operator)
+    for frame in notes["frames"]:
+        _cross(births, operator, frame.f_locals, _mistakes(session, problem))
+    if len(notes["frames"]) == 1 and frame.f_locals.get("off") is result:
+        return
+    # An override of `do`. It may hand back parents, or the children of another operator.
+    children, matings = as_list(result), _matings(pop, parents)
+    given = {parent for mating in matings for parent in mating}
+    if not (new := [each for each in children if each not in births and each not in given]):
+        return
+    order: Any = range(len(children))  # these DEX and DEM make one child of each mating
+    if not (is_pymoos(operator.do) or is_pymoos(operator.do, "pymoode.")):
+        order = matings and session.state(Layouts).matings_of(operator, matings, children)
+    if order:
+        families = dict(zip(children, map(matings.__getitem__, order), strict=True))
+        births.bred(new, exact(map(families.__getitem__, new), name))
+    else:
+        births.changed(new, name)
+    if matings and (mistakes := _mistakes(session, problem)):
+        _count_new(mistakes, operator, new, matings)
+
+
+def note_frame(get: Function) -> Function:
+    """Only a local of `Crossover.do` says which matings failed the crossover probability."""
+
+    @functools.wraps(get)
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        note("frames", sys._getframe(1))
+        return get(*args, **kwargs)
+
+    return noting
+
+
+def _cross(births: Births, operator: Any, names: Any, mistakes: Mistakes | None) -> None:
     """`Crossover.do` stacks all first children, then all second children, and so on."""
-    with listening() as clues:
-        children = yield
-    note("children", children)
-    matings, offspring = _matings(pop, parents), children.tolist()
-    births = exact(matings, _name(operator)) * operator.n_offsprings
-    is_crossed = clues["frame"][0].f_locals["cross"].tolist()
+    matings, children = as_tuples(names["pop"]), names["off"].tolist()
+    is_crossed, each = names["cross"].tolist(), len(children) // len(matings)
+    bred = exact(matings, name_of(operator)) * each
     for k in compress(range(len(matings)), map(not_, is_crossed)):
         mating = matings[k]
-        for slot, row in enumerate(range(k, len(offspring), len(matings))):
-            if operator.n_offsprings != len(mating):  # pymoo then copies parents at random
-                slot = _slot_of_original(offspring[row], mating)
-            births[row] = (mating[slot],), (), Parentage.EXACT
-    session.state(Births).bred(offspring, births)
+        for slot, row in enumerate(range(k, len(children), len(matings))):
+            if each != len(mating):  # pymoo then copies parents at random
+                slot = genes_of(names["X"][:, k]).index(genes_of([names["Xp"][row]])[0])
+            bred[row] = (mating[slot],), (), Parentage.EXACT
+    births.bred(children, bred)
+    if mistakes is not None:
+        crossed = list(compress(children, is_crossed * each))
+        _count_new(mistakes, operator, crossed, list(compress(matings, is_crossed)))
 
 
-def crossover_frame(session: Session, *_: Any, **__: Any) -> Watch:
-    """Only a local of `Crossover.do` says which matings failed the crossover probability."""
-    note("frame", sys._getframe(2))
-    yield
+def _count_new(mistakes: Mistakes, operator: Any, children: list[Any], matings: list[Any]) -> None:
+    """Children are compared with parents only until one differs, as that takes time."""
+    changed, is_chance = len(children), True
+    if mistakes.has_changed_nothing(operator):
+        families = [set(genes(mating)) for mating in matings]
+        changed = len(set(genes(children)).difference(*families))
+        is_chance = any(len(family) > 1 for family in families)
+    mistakes.applied(operator, changed, is_chance)
 
 
-def differential_crossover(
-    session: Session, operator: Any, problem: Any, pop: Any, parents: Any = None, *_: Any, **__: Any
+def mutation(
+    session: Session, operator: Any, problem: Any = None, pop: Any = (), *_: Any, **__: Any
 ) -> Watch:
-    """`DEX` and `DEM` make one child of each mating, and never skip one."""
-    children = yield
-    session.state(Births).began(children, _matings(pop, parents), _name(operator))
-
-
-def alteration(
-    session: Session, operator: Any, problem: Any, pop: Any, *_: Any, **__: Any
-) -> Watch:
-    """Mutation and repair keep the individuals and replace their genomes."""
     inputs = as_list(pop)
-    before = snapshot(inputs)
-    result = yield
-    births = session.state(Births)
-    outputs = as_list(result)
-    if result is not pop:  # inplace=False
-        births.began(outputs, zip(inputs))
-    births.changed(compress(outputs, map(ne, before, snapshot(outputs))), _name(operator))
-    note("before", (outputs, before))
+    if owner := current_owner(session):  # it may be given copies of members
+        with session.lock:
+            owner.search.link(inputs, to_members=True)
+    yield from _alteration(session, operator, problem, inputs, may_be_idle=False)
+
+
+def repair(
+    session: Session, operator: Any, problem: Any = None, pop: Any = (), *_: Any, **__: Any
+) -> Watch:
+    yield from _alteration(session, operator, problem, as_list(pop), may_be_idle=True)
+
+
+def _alteration(
+    session: Session, operator: Any, problem: Any, inputs: list[Any], may_be_idle: bool
+) -> Watch:
+    """Mutation and repair usually keep the individuals, and replace their genomes."""
+    births, is_pymoos_own = session.state(Births), is_pymoos(operator.do)
+    before, known = genes(inputs), [] if is_pymoos_own else births.look_up(inputs)
+    outputs = as_list((yield))
+    changed = list(dict.fromkeys(compress(inputs, map(ne, before, genes(inputs)))))
+    if known:  # an override may have left the work to another operator
+        same = {
+            each for each, birth in zip(inputs, known, strict=True) if births.get(each) is birth
+        }
+        is_delegated, changed = not same.issuperset(changed), [x for x in changed if x in same]
+        may_be_idle |= is_delegated
+    if outputs != inputs:
+        given = set(inputs)
+        new = [each for each in outputs if each not in given and each not in births]
+        order: Any = range(len(outputs))  # pymoo's own, with inplace=False
+        if new and not is_pymoos_own:
+            order = session.state(Layouts).matings_of(operator, list(zip(inputs)), outputs)
+        source = dict(zip(outputs, order or (), strict=False))
+        if source:
+            births.bred(new, exact((inputs[source[each]],) for each in new))
+        old = set(before)
+        changed += [each for each, key in zip(new, genes(new), strict=True) if key not in old]
+        may_be_idle |= not new
+    births.changed(changed, name_of(operator))
+    if mistakes := _mistakes(session, problem):
+        mistakes.applied(operator, len(changed), is_chance=bool(inputs) and not may_be_idle)
 
 
 def sampling(session: Session, operator: Any, *_: Any, **__: Any) -> Watch:
     """The first population, or newcomers."""
-    session.state(Births).sampled((yield), _name(operator))
+    session.state(Births).sampled((yield), name_of(operator))
 
 
 def selection(session: Session, *_: Any, **__: Any) -> Watch:
@@ -82,48 +153,21 @@ def selection(session: Session, *_: Any, **__: Any) -> Watch:
     note("matings", (yield))
 
 
-def overrides_do(operator: Any) -> bool:
-    """Whether `custom_operator` is needed."""
-    return _has_foreign_do(type(operator))  # type: ignore[arg-type]
-
-
-@functools.lru_cache(maxsize=32)
-def _has_foreign_do(kind: type) -> bool:
-    owner = next(base for base in kind.__mro__ if "do" in vars(base))
-    return not owner.__module__.startswith("pymoo.")
-
-
-def may_repair(operator: Any) -> bool:
-    """pymoo calls its placeholder as often as a real repair."""
-    return type(operator).__name__ != "NoRepair"
-
-
-def custom_operator(
-    session: Session, operator: Any, problem: Any, pop: Any, *_: Any, **kwargs: Any
+def mating(
+    session: Session,
+    breeder: Any,
+    problem: Any,
+    pop: Any,
+    n_offsprings: int,
+    *_: Any,
+    **kwargs: Any,
 ) -> Watch:
-    """An operator of the user's that overrides `do`, so that the watchers above may miss it."""
-    kinds = {base.__name__ for base in type(operator).__mro__}
-    births = session.state(Births)
-    if "Sampling" in kinds:
-        yield from sampling(session, operator)
-    elif "Crossover" in kinds:
-        children = yield
-        matings = _matings(pop, kwargs.get("parents"))
-        inputs = {id(parent) for mating in matings for parent in mating}
-        unseen = [each for each in children if each not in births and id(each) not in inputs]
-        if len(matings) == 1:
-            births.began(unseen, matings * len(unseen), _name(operator))
-        else:  # Its order of children is its own, and we do not guess.
-            births.changed(unseen, _name(operator))
-    elif kinds & {"Mutation", "Repair"}:
-        individuals = as_list(pop)
-        before, known = snapshot(individuals), births.look_up(individuals, UNEXPLAINED)
-        yield
-        rows = zip(individuals, before, snapshot(individuals), known, strict=True)
-        unseen = [
-            each for each, a, b, birth in rows if a != b and births.get(each, UNEXPLAINED) is birth
-        ]
-        births.changed(unseen, _name(operator))
+    """It tries a hundred times for children that are no duplicates, unless told otherwise."""
+    if "n_max_iterations" not in kwargs and (mistakes := _mistakes(session, problem)):
+        missing = n_offsprings - len((yield))
+        operator = vars(breeder).get("mutation")
+        name = name_of(operator) if hasattr(operator, "do") else None
+        mistakes.count(ObservationCode.NO_NEW_GENOMES, name, operator, missing, n_offsprings)
 
 
 def join_parts(births: Births, children: Any, matings: Any, parts: list[Any]) -> None:
@@ -139,14 +183,6 @@ def join_parts(births: Births, children: Any, matings: Any, parts: list[Any]) ->
     births.bred(as_list(children), joined)
 
 
-def _name(operator: Any) -> str:
-    return str(getattr(operator, "name", type(operator).__name__))
-
-
-def _matings(pop: Any, parents: Any) -> list[tuple[Any, ...]]:
-    return as_tuples(pop if parents is None else [pop[mating] for mating in parents])
-
-
 def as_tuples(rows: Any) -> list[tuple[Any, ...]]:
     """Python reuses tuples, whereas a list per row would wake the garbage collector."""
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
@@ -154,10 +190,19 @@ def as_tuples(rows: Any) -> list[tuple[Any, ...]]:
     return list(map(tuple, rows))
 
 
-def _slot_of_original(copy: Any, mating: tuple[Any, ...]) -> int:
-    genome = copy.X
-    if genome.dtype == object:
-        return snapshot(mating).index(frozen(genome))
-    # The operator may have cast the parents to its own type.
-    cast = [np.asarray(parent.X).astype(genome.dtype).tobytes() for parent in mating]
-    return cast.index(genome.tobytes())
+def _matings(pop: Any, parents: Any) -> list[tuple[Any, ...]]:
+    """As a crossover is given them: rows of individuals, or a population and rows of indices."""
+    if np.ndim(parents) == 2 and np.asarray(parents).dtype.kind in "iu":
+        members = as_list(pop)
+        return [tuple(members[k] for k in row) for row in parents]
+    rows = as_list(pop)
+    return (
+        as_tuples(rows) if all(isinstance(row, list | tuple | np.ndarray) for row in rows) else []
+    )
+
+
+def _mistakes(session: Session, problem: Any) -> Mistakes | None:
+    """The counts of the search that is breeding whole genomes after its first generation."""
+    owner = current_owner(session)
+    is_breeding = owner and owner.search.problem is problem and owner.search.rows.members
+    return owner.search.mistakes if owner and is_breeding else None
