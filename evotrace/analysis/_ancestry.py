@@ -9,7 +9,7 @@ import numpy as np
 
 from evotrace._markup import notebook_table
 from evotrace.metrics import lineage
-from evotrace.model import IntArray, Parentage, Run, owners
+from evotrace.model import IntArray, Parentage, Run
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis
@@ -100,9 +100,7 @@ def ancestry(analysis: Analysis) -> Ancestry:
 
 def _founders_over_time(run: Run, founders: IntArray) -> IntArray:
     generations = run.n_generations
-    last_present = np.full(len(run), -1)
-    np.maximum.at(last_present, run.members, owners(run.members_end))
-    ends = lineage.highest_among_descendants(run.parent_ids, run.parents_end, last_present)
+    ends = lineage.highest_among_descendants(run.parent_ids, run.parents_end, run.last_present)
     starts = run.born[founders]
     stops = np.maximum(ends[founders] + 1, starts)
     change = np.bincount(starts, minlength=generations + 1)

@@ -202,7 +202,7 @@ def _outcomes(
         "unchanged": (copies_a_parent(*family, run.first_seen), has_parents),
         "repeats": (repeats, np.ones(len(run), bool)),
         "improved": (beats_parents(*family, *comparable(run)), has_parents & is_scored),
-        "survived": (_mask(run, run.members), run.born < run.n_recorded_generations),
+        "survived": (run.last_present >= 0, run.born < run.n_recorded_generations),
         "bred": (_mask(run, run.parent_ids), could_breed),
     }
 

@@ -8,15 +8,16 @@ import numpy as np
 from evotrace.errors import InputError
 from evotrace.metrics._arrays import FloatArray, offsets_of, place_of_items
 from evotrace.metrics._bits import Bits, pack
-from evotrace.metrics._edit import EditDistance
+from evotrace.metrics._edit import LONGEST, EditDistance
 from evotrace.metrics._feature_sets import FeatureSets, Jaccard
 from evotrace.metrics._function import FunctionDistance
 from evotrace.metrics._genes import Genes
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._orderings import ORDERINGS, as_orders
 from evotrace.metrics._records import MOST_CELLS, padded_vectors, record_vectors
-from evotrace.metrics._structure import dense_codes, mix, number_keys
+from evotrace.metrics._structure import Structure, dense_codes, mix, number_keys
 from evotrace.metrics._vectors import Euclidean, Manhattan
+from evotrace.model import Tokens, in_characters
 
 Distance = str | Callable[[Any, Any], float]
 """The name of a distance, or a function of two genomes."""
@@ -37,8 +38,13 @@ def default_distance(genes: Genes) -> str:
         return "adjacency"  # Such as tours given by the cities' names.
     if space.kind in _DEFAULTS:
         return _DEFAULTS[space.kind]
-    if space.kind == "sequence":
-        return "padded" if _are_lists_of_reals(genes) else "edit"
+    if space.kind in ("sequence", "text"):
+        if space.kind == "sequence" and _are_lists_of_reals(genes):
+            return "padded"
+        is_too_long = np.diff(genes.structure.inner[1]).max() > LONGEST
+        if space.kind == "text":
+            return "jaccard" if is_too_long else "lines"
+        return "hamming" if is_too_long else "edit"
     if space.lower is None or space.upper is None:
         return "euclidean"
     widths = space.upper / 2 - space.lower / 2
@@ -138,7 +144,18 @@ def _overlay(genes: Genes) -> Metric:
 
 
 def _edit(genes: Genes) -> Metric:
-    structure = genes.structure
+    if genes.space.kind == "text" and isinstance(genes.values, Tokens):
+        return _edits_of_items(Structure(in_characters(genes.values)))
+    return _edits_of_items(genes.structure)
+
+
+def _lines(genes: Genes) -> Metric:
+    if genes.space.kind != "text":
+        raise InputError(f"it needs long text, and these genomes are of kind {genes.space.kind!r}")
+    return _edits_of_items(genes.structure)
+
+
+def _edits_of_items(structure: Structure) -> Metric:
     inner, offsets = structure.inner
     labels = structure.labels[inner]
     if not structure.is_flat:
@@ -176,6 +193,7 @@ DISTANCES: dict[str, Callable[[Genes], Metric]] = {
     "gower": _gower,
     "jaccard": _jaccard,
     "edit": _edit,
+    "lines": _lines,
     "padded": _padded,
     "overlay": _overlay,
 }

@@ -11,7 +11,7 @@ from evotrace.metrics._signatures import Codes, SymbolRows
 _LANES = 64
 _LARGEST_TABLE = 1 << 23
 # One pair of this length takes milliseconds, and the smallest analysis needs thousands.
-_LONGEST = 20_000
+LONGEST = 20_000
 # A word's state is three rows of lanes: the column's steps of +1 and of -1, and the bits in use.
 _ROWS, _FALLS, _USED = 3, _LANES, 2 * _LANES
 _ONE, _TOP = np.uint64(1), np.uint64(63)
@@ -30,9 +30,9 @@ class EditDistance(SymbolRows):
         self.pair_budget = min(self.pair_budget, 500_000_000 // steps)
         # Few symbols say little one at a time, so the filter looks at runs of them.
         self._gram = 1 if self._n_codes > 40 else 2 if self._n_codes > 5 else 4
-        if (longest := int(self._sizes.max(initial=0))) > _LONGEST:
+        if (longest := int(self._sizes.max(initial=0))) > LONGEST:
             raise InputError(
-                f"a genome of {longest:,} items is too long for it (the limit is {_LONGEST:,}); "
+                f"a genome of {longest:,} items is too long for it (the limit is {LONGEST:,}); "
                 "pass distance='hamming'"
             )
 

@@ -34,8 +34,8 @@ def random_genomes(genes: Genes, *, are_orderings: bool) -> RandomGenomes:
         return RandomGenomes(_shuffles(genes))
     if not isinstance(genes.values, Tokens):
         return _random_rows(genes, genes.values)
-    if genes.space.kind == "tree":
-        return RandomGenomes(None, "Trees have no uniform random search to compare with.")
+    if what := {"tree": "Trees have", "text": "Long text has"}.get(genes.space.kind):
+        return RandomGenomes(None, f"{what} no uniform random search to compare with.")
     if genes.opening < 2:
         return RandomGenomes(None, "One first genome does not tell what the space is.")
     opening = Structure(take_tokens(genes.values, np.arange(genes.opening)))

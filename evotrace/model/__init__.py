@@ -1,11 +1,14 @@
 """What a run is: its problem, genomes and lineage, and the types that all packages share."""
 
 from evotrace.model import tokens
+from evotrace.model._archive import Archive, Stays, stored_layouts, stored_stays
 from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode
 from evotrace.model._columns import Column, NamedColumns, variable_columns
 from evotrace.model._fields import field_places
 from evotrace.model._genomes import Genomes
 from evotrace.model._json import as_json
+from evotrace.model._layout import Layout
+from evotrace.model._lines import in_characters, is_long_text, lines_of
 from evotrace.model._objectives import Objectives, dense_rank, scalar_score
 from evotrace.model._observations import Observation, ObservationCode
 from evotrace.model._problem import Problem, Variable, as_bounds
@@ -32,12 +35,52 @@ from evotrace.model._tree import Tree
 from evotrace.model.tokens import Symbol, Tokens
 
 __all__ = [
-    "EXACT_IN_FLOAT", "NOT_EVALUATED",
-    "REJECTS_UNSEEN", "Array", "ArraySpec", "BoolArray", "Caveat", "CaveatCode", "Column",
-    "FloatArray", "Genomes", "IntArray", "Mark", "NamedColumns", "Objectives", "Observation",
-    "ObservationCode", "Parentage",
-    "Problem", "Run", "Source", "Space", "Symbol", "Tokens", "Tree", "Variable", "as_bounds",
-    "as_json", "dense_rank", "field_places", "first_equal", "first_equal_row", "owners",
-    "row_hashes", "scalar_score", "segment_name", "segment_names", "span", "tokens",
+    "EXACT_IN_FLOAT",
+    "NOT_EVALUATED",
+    "REJECTS_UNSEEN",
+    "Archive",
+    "Array",
+    "ArraySpec",
+    "BoolArray",
+    "Caveat",
+    "CaveatCode",
+    "Column",
+    "FloatArray",
+    "Genomes",
+    "IntArray",
+    "Layout",
+    "Mark",
+    "NamedColumns",
+    "Objectives",
+    "Observation",
+    "ObservationCode",
+    "Parentage",
+    "Problem",
+    "Run",
+    "Source",
+    "Space",
+    "Stays",
+    "Symbol",
+    "Tokens",
+    "Tree",
+    "Variable",
+    "as_bounds",
+    "as_json",
+    "dense_rank",
+    "field_places",
+    "first_equal",
+    "first_equal_row",
+    "in_characters",
+    "is_long_text",
+    "lines_of",
+    "owners",
+    "row_hashes",
+    "scalar_score",
+    "segment_name",
+    "segment_names",
+    "span",
+    "stored_layouts",
+    "stored_stays",
+    "tokens",
     "variable_columns",
 ]  # fmt: skip

@@ -41,6 +41,8 @@ def facts(run: "Run") -> dict[str, str]:
         lines["parentage"] = ", ".join(
             f"{counts[kind]:,} {kind.name.lower()}" for kind in Parentage if counts[kind]
         )
+    if run.archive is not None:
+        lines["archive"] = run.archive.summary()
     lines["error"] = run.provenance.get("error") or ""
     lines["caveats"] = " ".join(caveat.message for caveat in run.caveats)
     return {name: text for name, text in lines.items() if text}
@@ -73,6 +75,7 @@ def data_frame(run: "Run", with_genomes: bool) -> "pandas.DataFrame":
     columns.add("objective", zip(run.objectives.names, run.fitness.T, strict=True))
     columns.add("constraint", zip(run.objectives.constraint_names, run.constraints.T, strict=True))
     columns |= lineage
+    columns.add("measure", zip(run.measure_names, run.measures.T, strict=True))
     if with_genomes:
         columns.add(
             "variable", ((name, each.values) for name, each in variable_columns(run).items())

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from evotrace.errors import InputError
+from evotrace.model._lines import in_lines
 from evotrace.model._repeats import first_equal, first_equal_row
 from evotrace.model._schema import Array, IntArray, Source, segment_names
 from evotrace.model.tokens import Symbol, Tokens
@@ -101,7 +102,7 @@ class Genomes:
         return (self.matrix(slice(start, start + step)) for start in range(0, len(self), step))
 
     def tokens(self) -> Tokens:
-        """All genomes as one flat stream."""
+        """All genomes as one flat stream. Strings are all characters, or all lines."""
         return self._tokens
 
     def first_seen(self) -> IntArray:
@@ -151,4 +152,4 @@ class Genomes:
             else Tokens(read(f"{name}_code"), read(f"{name}_value"), read(f"{name}_end"), symbols)
             for name in self._segments
         ]
-        return Tokens.join(parts or [Tokens.of_matrix(np.empty(0), symbols)])
+        return in_lines(Tokens.join(parts or [Tokens.of_matrix(np.empty(0), symbols)]))

@@ -35,7 +35,7 @@ class Objectives:
     @classmethod
     def of(cls, problem: Problem, count: int, n_constraints: int = 0) -> "Objectives":
         """Fill in what the problem leaves open. Names and optima that do not fit are left out."""
-        names = _named(problem.objectives, "fitness", count)
+        names = named(problem.objectives, "fitness", count)
         return cls(
             tuple(np.broadcast_to(problem.maximize or False, count).tolist()),
             problem.weights,
@@ -47,7 +47,7 @@ class Objectives:
             problem.optimum if len(problem.optimum or ()) == count else None,
             bool(problem.noisy),
             ("fitness",) if names == ("fitness_0",) else names,
-            _named(problem.constraints, "constraint", n_constraints),
+            named(problem.constraints, "constraint", n_constraints),
         )
 
     @property
@@ -77,7 +77,7 @@ class Objectives:
         return excess
 
 
-def _named(names: tuple[str, ...] | None, prefix: str, count: int) -> tuple[str, ...]:
+def named(names: tuple[str, ...] | None, prefix: str, count: int) -> tuple[str, ...]:
     return names if names and len(names) == count else tuple(f"{prefix}_{k}" for k in range(count))
 
 

@@ -60,6 +60,7 @@ class Problem:
         lexicographic: Whether a later objective only breaks ties of the earlier ones.
         optimum: The best possible fitness, one value per objective.
         noisy: Whether one genome may get different fitness each time.
+        measures: A name for each measure of behaviour, as in quality diversity.
         constraints: A name for each constraint.
         equalities: How many of the last constraints ask for ``h = 0``. The rest ask for ``g <= 0``.
         tolerance: How far from 0 an equality may be.
@@ -76,6 +77,7 @@ class Problem:
     lexicographic: bool | None = None
     optimum: Any = None
     noisy: bool | None = None
+    measures: Any = None
     constraints: Any = None
     equalities: int | None = None
     tolerance: float | None = None
@@ -177,7 +179,7 @@ _CHECKS: dict[str, Any] = {
     "distance": _distance,
     "maximize": lambda flags: tuple(map(_flag, _per_objective(flags))),
     "equalities": int,
-    **dict.fromkeys(("objectives", "constraints"), _names),
+    **dict.fromkeys(("objectives", "measures", "constraints"), _names),
     **dict.fromkeys(("weights", "optimum"), lambda row: tuple(map(float, _per_objective(row)))),
     **dict.fromkeys(("lexicographic", "noisy"), _flag),
     **dict.fromkeys(_TOLERANCES, float),
@@ -186,7 +188,7 @@ _EXPECTED = {
     "variables": "a list of different names, or a dict of an evotrace.Variable by name",
     "distance": "a name, since a store holds no code. Pass a function to evotrace.analyze instead",
     "maximize": "True, False or one of them per objective",
-    **dict.fromkeys(("objectives", "constraints"), "a list of different names"),
+    **dict.fromkeys(("objectives", "measures", "constraints"), "a list of different names"),
     **dict.fromkeys(("weights", "optimum"), "one number per objective"),
     **dict.fromkeys(("lexicographic", "noisy"), "True or False"),
     **dict.fromkeys(("equalities", *_TOLERANCES), "a number"),

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from evotrace.errors import InputError
 from evotrace.model import _amendments, _display
+from evotrace.model._archive import Archive
 from evotrace.model._caveats import Caveat
 from evotrace.model._genomes import Genomes
-from evotrace.model._objectives import Objectives, dense_rank, scalar_score
+from evotrace.model._objectives import Objectives, dense_rank, named, scalar_score
 from evotrace.model._observations import Observation
 from evotrace.model._problem import Problem
 from evotrace.model._schema import (
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     import pandas
 
 _NOT_EVALUATED_ARRAYS = [mark.array for mark in NOT_EVALUATED]
+_MOST_ARCHIVE_MEMBERS = 4_000_000
 
 
 def _stored(name: str) -> "cached_property[Any]":
@@ -57,7 +59,9 @@ class Run:
         fitness: ``(n, objectives)``, exactly as the user's code gave it.
         parentage: ``(n,)`` codes of ``Parentage``.
         parent_ids: All parents end to end; ``parents_end`` says where each individual's end.
-        members: All populations end to end; ``members_end`` says where each ends.
+        members: All populations end to end; ``members_end`` says where each ends. An archive's
+            are its elites. If those come to over four million, and over twice the individuals,
+            each is a fair sample with its best; ``population`` is always whole.
         born_end: How many individuals there were at the end of each generation.
         wall: When each generation ended, in seconds since 1970.
         settings: The algorithm's numbers, flags and operator names, where the trace saw them.
@@ -71,8 +75,8 @@ class Run:
     parentage: "cached_property[NDArray[np.int8]]" = _of_lineage("parentage")
     parent_ids: "cached_property[IntArray]" = _of_lineage("parents")
     parents_end: "cached_property[IntArray]" = _of_lineage("parents_end")
-    members: "cached_property[IntArray]" = _stored("members")
-    members_end: "cached_property[IntArray]" = _stored("members_end")
+    members: "cached_property[IntArray]" = cached_property(lambda run: run._populations[0])
+    members_end: "cached_property[IntArray]" = cached_property(lambda run: run._populations[1])
     born_end: "cached_property[IntArray]" = _stored("born_end")
     wall: "cached_property[FloatArray]" = _stored("wall")
 
@@ -157,6 +161,48 @@ class Run:
         if count := self._source.lengths.get("seconds"):
             seconds[:count] = self._source.read("seconds")
         return seconds
+
+    @cached_property
+    def measures(self) -> FloatArray:
+        """``(n, measures)`` how each individual behaved. NaN where it was not given."""
+        measures = np.full((len(self), len(self.measure_names)), np.nan)
+        if count := self._source.lengths.get("measures"):
+            measures[:count] = self._source.read("measures")
+        return measures
+
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        """By default ``measure_0``, ``measure_1``..."""
+        spec = self._source.specs.get("measures")
+        return named(self.problem.measures, "measure", spec.row_shape[0] if spec else 0)
+
+    @cached_property
+    def archive(self) -> Archive | None:
+        """The archive of a quality-diversity run, whose elites are its populations."""
+        if not self._source.lengths.get("archive_end"):
+            return None
+        return Archive(self._source, self.fitness[:, 0], self.objectives.maximize[0])
+
+    @cached_property
+    def population_sizes(self) -> IntArray:
+        """``(generations,)`` the number of members of each population."""
+        if self.archive is None:
+            return np.diff(self.members_end, prepend=0)
+        sizes = self.archive.sizes
+        if self.n_generations == len(sizes):
+            return sizes
+        return np.append(sizes, sizes[-1] + self.born_end[-1] - self.born_end[-2])
+
+    @cached_property
+    def last_present(self) -> IntArray:
+        """``(n,)`` the last generation whose population held each individual; -1 if none did."""
+        last = np.full(len(self), -1)
+        if self.archive is None:
+            np.maximum.at(last, self.members, owners(self.members_end))
+        else:
+            np.maximum.at(last, self.archive.stays.ids, self.archive.stays.stops - 1)
+            last[self.population(-1)] = self.n_generations - 1
+        return last
 
     @cached_property
     def constraints(self) -> FloatArray:
@@ -266,7 +312,12 @@ class Run:
 
     def population(self, generation: int) -> IntArray:
         """Ids of a generation's members."""
-        return self.members[span(self.members_end, self._generation(generation))].copy()
+        generation = self._generation(generation)
+        if self.archive is None:
+            return self.members[span(self.members_end, generation)].copy()
+        last = min(generation, self.n_recorded_generations - 1)
+        unfinished = np.arange(self.born_end[last], self.born_end[generation])
+        return np.append(self.archive.elites(last)[1], unfinished)
 
     def best(self, generation: int | None = None) -> int:
         """Id of the best individual of the run, or of one generation's population."""
@@ -299,8 +350,9 @@ class Run:
         last = span(self.members_end, self.n_generations - 1) if self.n_generations else slice(0)
         carried = np.concatenate([self.members, self.members[last]])
         run = copy.copy(self)
+        for name in ("born", "trajectory", "population_sizes", "last_present"):
+            vars(run).pop(name, None)
         vars(run).update(
-            {name: kept for name, kept in vars(self).items() if name not in ("born", "trajectory")},
             n_generations=self.n_generations + len(ends),
             born_end=np.append(self.born_end, ends),
             members=np.append(carried, np.arange(start, len(self))),
@@ -316,6 +368,13 @@ class Run:
         if not -self.n_generations <= generation < self.n_generations:
             raise IndexError(f"The run has {self.n_generations} generations; got {generation}.")
         return int(generation) % self.n_generations
+
+    @cached_property
+    def _populations(self) -> tuple[IntArray, IntArray]:
+        if self.archive is None:
+            return self._source.read("members"), self._source.read("members_end")
+        most = max(_MOST_ARCHIVE_MEMBERS, 2 * len(self))
+        return self.archive.members(self.rank, self.born_end - 1, most)
 
     @cached_property
     def _unseen(self) -> IntArray:

@@ -9,10 +9,11 @@ import numpy as np
 
 from evotrace.model import tokens as _tokens
 from evotrace.model._genomes import Genomes
+from evotrace.model._lines import is_in_lines
 from evotrace.model._problem import Problem, Variable, as_bounds
 from evotrace.model._schema import Array, FloatArray
 
-Kind = Literal["real", "bit", "integer", "permutation", "mixed", "set", "sequence", "tree"]
+Kind = Literal["real", "bit", "integer", "permutation", "mixed", "set", "sequence", "text", "tree"]
 
 
 @dataclass(frozen=True)
@@ -109,4 +110,4 @@ def _ragged_kind(tokens: _tokens.Tokens) -> tuple[Kind, int | None]:
     is_list = np.isin(heads, (_tokens.LIST, _tokens.TUPLE))
     if same_size and is_list.all() and (tokens.ends - starts == sizes + 1).all():
         return "mixed", int(sizes[0])  # flat records of one length, not all numbers
-    return "sequence", None
+    return "text" if is_in_lines(tokens) else "sequence", None

@@ -11,7 +11,7 @@ import numpy as np
 
 from evotrace._interrupts import pass_on
 from evotrace.errors import InputError
-from evotrace.model import EXACT_IN_FLOAT, Array, Symbol, Tokens, Tree
+from evotrace.model import EXACT_IN_FLOAT, Array, Symbol, Tokens, Tree, is_long_text, lines_of
 from evotrace.model import tokens as codes
 from evotrace.recording._objects import Objects, is_deap_tree
 from evotrace.recording._tensors import as_array
@@ -58,8 +58,8 @@ class Encoder:
         ends = []
         try:
             for value in values:
-                if isinstance(value, str):  # a whole genome of text is a sequence of letters
-                    self._add_items(codes.STRING, list(value), kinds, numbers)
+                if isinstance(value, str):
+                    self._add_string(value, kinds, numbers)
                 else:
                     self._add(value, kinds, numbers)
                 ends.append(len(kinds))
@@ -108,6 +108,19 @@ class Encoder:
             self._add_dict(value, kinds, numbers)
         else:
             self._add(Objects().plain(value), kinds, numbers)
+
+    def _add_string(self, text: str, kinds: list[int], numbers: list[float]) -> None:
+        """A whole genome of text is its letters or, if it is long, its lines. Each is a symbol."""
+        pieces = lines_of(text) if is_long_text(text) else str.__str__(text)
+        known = self._texts
+        kinds.append(codes.STRING)
+        kinds += [known.get(piece) or self._text_code(piece) for piece in pieces]
+        numbers.append(len(pieces))
+        numbers += [0] * len(pieces)
+
+    def _text_code(self, text: str) -> int:
+        code = self._texts[text] = self.code(("text", text))
+        return code
 
     def _add_items(
         self, code: int, items: Collection[Any], kinds: list[int], numbers: list[float]
@@ -165,9 +178,7 @@ class Encoder:
                 return codes.BOOL if isinstance(value, bool) else codes.INT, value
             return self.code(("bigint", hex(value))), 0
         if isinstance(value, str):
-            text = str.__str__(value)
-            code = self._texts[text] = self.code(("text", text))
-            return code, 0
+            return self._text_code(str.__str__(value)), 0
         return (codes.NONE, 0) if value is None else self._rare_atom(value)
 
     def _rare_atom(self, value: Any) -> tuple[int, float] | None:

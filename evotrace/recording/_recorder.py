@@ -18,6 +18,7 @@ from evotrace.model import (
     CaveatCode,
     FloatArray,
     IntArray,
+    Layout,
     Mark,
     Observation,
     Parentage,
@@ -27,6 +28,7 @@ from evotrace.model import (
     as_json,
 )
 from evotrace.recording import _checks
+from evotrace.recording._archive import ArchiveRows
 from evotrace.recording._committer import Committer
 from evotrace.recording._encode import Encoder, as_matrix
 from evotrace.recording._options import as_tags
@@ -52,6 +54,7 @@ class Recorder:
         self._session = session
         self._pid = os.getpid()
         self._replay: Replay | None = None
+        self._layout: Layout | None = None
         attributes = {
             "status": "running",
             "tags": as_tags(tags) | session.options.tags,
@@ -114,6 +117,7 @@ class Recorder:
         extras: Mapping[str, Any] | None = None,
         seconds: Any = None,
         marks: Any = None,
+        measures: Any = None,
     ) -> IntArray:
         """Record a batch of evaluations.
 
@@ -129,16 +133,18 @@ class Recorder:
             extras: Columns of the user's own, each with one value per row.
             seconds: How long each evaluation took.
             marks: An ``evotrace.Mark`` for all rows, or one (or 0) for each.
+            measures: ``(n,)`` or ``(n, measures)``: how each behaved, as in quality diversity.
 
         Returns:
             The individuals' ids.
         """
         with self._session.lock:
-            return self._record(
-                genomes, fitness, parents, operator, constraints, parentage, extras, seconds, marks
-            )
+            columns = parents, operator, constraints, parentage, extras, seconds, marks, measures
+            return self._record(genomes, fitness, *columns)
 
-    def adopt(self, genomes: Any, fitness: Any, constraints: Any = None) -> IntArray:
+    def adopt(
+        self, genomes: Any, fitness: Any, constraints: Any = None, *, measures: Any = None
+    ) -> IntArray:
         """Give ids to individuals that were evaluated elsewhere, such as a restored population.
 
         In a resumed run they are linked to their stored rows. Any others get new rows, which
@@ -152,6 +158,7 @@ class Recorder:
             constraints,
             parentage=Parentage.UNKNOWN,
             marks=Mark.ADOPTED,
+            measures=measures,
         )
 
     def amend(
@@ -179,7 +186,7 @@ class Recorder:
 
     def generation(
         self,
-        ids: ArrayLike,
+        ids: Any,
         islands: ArrayLike | None = None,
         *,
         evaluations: int | None = None,
@@ -188,18 +195,27 @@ class Recorder:
         """End a generation.
 
         Args:
-            ids: Its population: survivors and newcomers alike.
+            ids: Its population: survivors and newcomers alike. After ``describe_archive`` it is
+                the whole archive: a dict of ids by cell, or an array with an id for each cell
+                and -1 for an empty one. For an archive without cells, it is a list of ids.
             islands: For each member, the number of its island.
             evaluations: The run's calls of the objective so far, if not all were recorded.
             ended: If it ended earlier: how many individuals there were then, and the time.
         """
         with self._session.lock:
             self._check_open()
-            rows = self._rows.generation(ids, islands)
+            if (layout := self._layout or self._archive.layout) is None:
+                rows = self._rows.generation(ids, islands)
+                members = rows["members"]
+            elif islands is not None:
+                raise InputError("An archive has no islands. Make the island one of its measures.")
+            else:
+                cells, members = self._archive.elites(ids, layout)
+                rows = self._archive.generation(layout, cells, members)
             if ended is not None:  # a resumed run's stored generations stay as they are
                 stored = 0 if self._replay is None else len(self._replay.run)
                 rows["born_end"][0], rows["wall"][0] = max(ended[0], stored), ended[1]
-            if self._replay is None or not self._replay.has_generation(rows["members"]):
+            if self._replay is None or not self._replay.has_generation(members[members >= 0]):
                 if evaluations is not None:
                     calls = whole_number("evaluations", evaluations, at_least=0)
                     lengths = self._writer.lengths
@@ -239,6 +255,41 @@ class Recorder:
             attributes["tags"] = attributes["tags"] | as_tags(tags) | options.tags | stored
             if settings:
                 attributes["settings"] = attributes.get("settings", {}) | as_json(settings)
+
+    def describe_archive(
+        self,
+        shape: Any = None,
+        ranges: Any = None,
+        *,
+        boundaries: Any = None,
+        categories: Any = None,
+        centroids: Any = None,
+        capacity: int | None = None,
+        offset: float = 0.0,
+    ) -> None:
+        """Make this a quality-diversity run, whose population is an archive.
+
+        Call it before the first generation ends, and again whenever the cells change. With no
+        cells described, the archive keeps whoever lies far enough from the others.
+
+        Args:
+            shape: For a grid, the number of cells along each measure.
+            ranges: ``(low, high)`` for each measure.
+            boundaries: In place of ``shape``, the edges of a grid's cells along each measure.
+            categories: In place of ``shape``, the names of its cells along each measure.
+            centroids: ``(cells, measures)``, if each cell is the region around a centroid.
+            capacity: The most elites that an archive without cells holds.
+            offset: The fitness at which an elite adds nothing to the QD score.
+        """
+        self._layout = Layout(
+            shape=shape,
+            ranges=ranges,
+            boundaries=boundaries,
+            categories=categories,
+            centroids=centroids,
+            capacity=capacity,
+            offset=offset,
+        )
 
     def caveat(self, code: str, message: str) -> None:
         """Say what this record is unsure of or lacks. ``code`` is a ``CaveatCode``."""
@@ -344,6 +395,7 @@ class Recorder:
 
     def _attach(self, writer: RunWriter, encoder: Encoder, stored: Source | None = None) -> None:
         self._writer, self._rows = writer, Rows(writer, encoder, stored)
+        self._archive = ArchiveRows(writer, stored)
         self._committer = Committer(writer, self._session.warn, self._session.observe)
 
     def _check_open(self) -> None:
@@ -376,6 +428,7 @@ class Recorder:
         extras: Mapping[str, Any] | None,
         seconds: Any,
         marks: Any,
+        measures: Any,
     ) -> IntArray:
         self._check_open()
         adopting = marks is Mark.ADOPTED
@@ -386,6 +439,8 @@ class Recorder:
         tables = self._rows.tables(fitness, constraints, count)
         if self._resumption is not None:
             self._resume(self._resumption, genomes, tables, adopting, parents)
+        if measures is not None:
+            measures = self._rows.measures(measures, count)
         stored = None
         if self._replay is not None:
             stored = self._replay.find(genomes, tables["fitness"], adopting)
@@ -401,6 +456,7 @@ class Recorder:
                 _checks.take(values, new)
                 for values in (genomes, parents, operator, parentage, seconds, marks)
             )
+            measures = _checks.take(measures, new)
             tables = {name: table[new] for name, table in tables.items()}
             extras = {name: _checks.take(values, new) for name, values in (extras or {}).items()}
         else:
@@ -412,6 +468,8 @@ class Recorder:
             rows |= self._rows.marks(marks, ids)
         if seconds is not None:
             rows |= self._rows.seconds(seconds, ids)
+        if measures is not None:
+            rows |= self._rows.measured(measures, ids)
         self._committer.append(rows)
         return stored
 

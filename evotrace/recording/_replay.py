@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evotrace.model import Array, BoolArray, FloatArray, IntArray, Run, owners, row_hashes
+from evotrace.model import Array, BoolArray, FloatArray, IntArray, Run, row_hashes
 from evotrace.model.tokens import Symbol, parse_symbols
 from evotrace.recording._encode import Encoder
 from evotrace.store import StoredRun
@@ -86,7 +86,7 @@ class Replay:
             return True
         run = self.run
         places = self._places[self._places[:, 1] < run.n_generations]
-        if not len(places) or members.max() >= len(run):
+        if not len(places) or members.max(initial=0) >= len(run):
             self._places = places[:0]
             return False
         rows, generations = places.T
@@ -104,19 +104,19 @@ class Replay:
         """For each generation, a hash of its members' genomes in any order."""
         return self._per_generation(self._genome_hashes)
 
-    def _per_generation(self, hashes: Array) -> Array:
+    def _per_generation(self, values: Array) -> Array:
+        if self.run.archive is not None:
+            return self.run.archive.totals(values)
         starts = np.append(0, self.run.members_end)[:-1]
-        return np.add.reduceat(hashes[self.run.members], starts)
+        return np.add.reduceat(values[self.run.members], starts)
 
     def _as_population(
         self, keys: list[Hashable], fitness: FloatArray, exactly: bool
     ) -> IntArray | None:
         """The ids, if the batch is (part of) a stored population. Narrows the places to those."""
         run = self.run
-        sizes = np.diff(run.members_end, prepend=0)
-        fitting = np.bincount(
-            owners(run.members_end), self._has_fitness(fitness)[run.members], run.n_generations
-        )
+        sizes = run.population_sizes
+        fitting = self._per_generation(self._has_fitness(fitness).astype(np.int64))
         is_possible = (fitting >= len(keys)) & ((sizes == len(keys)) | (not exactly))
         possible = np.flatnonzero(is_possible)[::-1]
         if not len(possible):

@@ -101,6 +101,20 @@ class Rows:
         untimed = np.full(ids[0] - self._writer.lengths.get("seconds", 0), np.nan)
         return {"seconds": np.concatenate([untimed, timed], dtype=np.float32)}
 
+    def measures(self, measures: Any, count: int) -> Array:
+        spec = self._writer.specs.get("measures")
+        table = _checks.as_table(measures, "measures", count, spec and spec.row_shape[0])
+        if not table.shape[1]:
+            raise InputError("measures is empty; expected at least one value per genome.")
+        return table
+
+    def measured(self, table: Array, ids: IntArray) -> dict[str, Array]:
+        """Like ``seconds``, the array ends with the last row that has any."""
+        self._writer.specs.setdefault("measures", ArraySpec("float64", table.shape[1:]))
+        if missing := ids[0] - self._writer.lengths.get("measures", 0):
+            table = np.vstack([np.full((missing, table.shape[1]), np.nan), table])
+        return {"measures": table}
+
     def marks(self, marks: Any, ids: IntArray) -> dict[str, Array]:
         flags = _checks.as_marks(marks, len(ids))
         present = Mark(int(np.bitwise_or.reduce(flags)))

@@ -49,6 +49,9 @@ _DIMENSIONS = {
     "members_end": ["generation"],
     "born_end": ["generation"],
     "wall": ["generation"],
+    "archive_end": ["generation"],
+    "archive_cell": ["change"],
+    "archive_elite": ["change"],
 }
 _OPTIONAL_ENTRIES: dict[str, Any] = {
     "settings": {},
@@ -192,7 +195,8 @@ def checked_attributes(
     for name, (dimension, *_) in _DIMENSIONS.items():
         if name in specs and sizes.setdefault(dimension, lengths[name]) != lengths[name]:
             raise ValueError("its arrays disagree in length")
-    _expect(lengths.get("seconds", 0) <= sizes["individual"], "seconds is too long")
+    for name in ("seconds", "measures"):
+        _expect(lengths.get(name, 0) <= sizes["individual"], f"{name} is too long")
     _expect(lengths.get("unseen", 0) <= sizes["generation"], "unseen is too long")
     _check_entries(attributes)
     declared = {name: attributes[name] for name in attributes.keys() & _PROBLEM_ENTRIES}

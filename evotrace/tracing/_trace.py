@@ -48,6 +48,7 @@ def trace(
     variables: Any = ...,
     objectives: Any = ...,
     constraints: Any = ...,
+    measures: Any = ...,
     optimum: Any = ...,
     noisy: bool | None = ...,
     live: bool | None = ...,
@@ -63,6 +64,7 @@ def trace(
     variables: Any = None,
     objectives: Any = None,
     constraints: Any = None,
+    measures: Any = None,
     optimum: Any = None,
     noisy: bool | None = None,
     live: bool | None = None,
@@ -83,6 +85,7 @@ def trace(
         variables: Names in the order of the genes, or an ``evotrace.Variable`` by name.
         objectives: A name for each objective.
         constraints: A name for each constraint.
+        measures: A name for each measure of a quality-diversity search.
         optimum: The best possible fitness, if it is known.
         noisy: Whether one genome may get different fitness each time.
         live: Show a summary on stderr during the run. By default, in a terminal or notebook.
@@ -98,6 +101,7 @@ def trace(
         variables=variables,
         objectives=objectives,
         constraints=constraints,
+        measures=measures,
         optimum=optimum,
         noisy=noisy,
     ).attributes()

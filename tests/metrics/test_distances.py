@@ -204,5 +204,5 @@ def test_edit_distance_of_long_genomes_with_many_symbols(tmp_path):
 def test_genomes_too_long_for_the_edit_distance_are_refused(tmp_path):
     run = record(tmp_path / "s", [["a" * 20_001, "b"]])
     with pytest.raises(InputError, match=r"limit is 20,000.*hamming"):
-        points_of(run)
-    assert points_of(run, "hamming").paired([0], [1]) == 20_001
+        points_of(run, "edit")
+    assert points_of(run).paired([0], [1]) == 20_001
