@@ -51,6 +51,7 @@ class Case:
         has_dict_genomes: Whether its genomes are dicts with the keys `NAMES`.
         has_bounds: Whether the framework is told the bounds, so that the run must have them.
         records_failures: Whether a call that raises gets a row, whose fitness is NaN.
+        swallows_errors: Whether the framework scores a call that raises, and goes on.
         read: Gives the point that a stored genome stands for, if it is a tree or a network.
     """
 
@@ -66,6 +67,7 @@ class Case:
     has_dict_genomes: bool = False
     has_bounds: bool = False
     records_failures: bool = False
+    swallows_errors: bool = False
     read: Callable[[object], tuple[float, ...]] = point
 
     def fitness(self, x) -> float | tuple[float, ...]:

@@ -157,7 +157,7 @@ def test_each_optimisation_is_a_run(case, store):
     np.testing.assert_array_equal(first.parent_ids, second.parent_ids)
 
 
-@cases()
+@cases(lambda case: not case.swallows_errors)
 def test_an_error_propagates_and_keeps_the_evaluations_before_it(case, store):
     error = ZeroDivisionError("the simulation broke")
 

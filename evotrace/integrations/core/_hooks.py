@@ -26,10 +26,12 @@ BUILT_IN = (
     "mealpy",
     "neat",
     "nevergrad",
+    "openevolve",
     "optuna",
     "pygad",
     "pymoo",
     "pyswarms",
+    "ribs",
     "scipy",
 )
 ENTRY_POINTS = "evotrace.adapters"

@@ -1,0 +1,5 @@
+"""Hooks for pyribs' schedulers."""
+
+from evotrace.integrations.ribs._hooks import ADAPTER
+
+__all__ = ["ADAPTER"]
