@@ -51,18 +51,19 @@ class Names:
     """The objectives and operators to watch. Unpickled in a worker, it watches there too.
 
     Attributes:
+        given: Their names, and where the fitness is in a result, if that was said.
         found: Those that have been matched.
         start: Starts the trace, if it is not running.
     """
 
-    def __init__(self, objectives: Sequence[str], operators: Sequence[str]) -> None:
+    def __init__(self, objectives: Sequence[str], operators: Sequence[str], fitness: str) -> None:
         self.kinds = dict.fromkeys(operators, "operator") | dict.fromkeys(objectives, "objective")
         self.found: set[str] = set()
         self.start: Callable[[], None] = lambda: None
-        self._given = list(objectives), list(operators)
+        self.given = list(objectives), list(operators), fitness
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _in_worker, self._given
+        return _in_worker, self.given
 
     def install(self) -> None:
         global current
@@ -126,7 +127,7 @@ class Names:
                     if dotted in in_compiled:
                         say(f"{dotted} is not recorded, as compiled code calls it.")
                     else:
-                        _decorate(node, self.kinds[name])
+                        _decorate(node, name)
         return tree if done else None
 
 
@@ -134,19 +135,25 @@ def say(message: str) -> None:
     print(f"evotrace: {message}", file=sys.stderr)
 
 
-def watch(kind: str) -> Callable[[Any], Any]:
+def watch(name: str) -> Callable[[Any], Any]:
     """The decorator that compiled files use."""
 
     def decorate(function: Any) -> Any:
-        if current is not None:
-            current.start()
+        if current is None:
+            return function
+        current.start()
         from evotrace.errors import InputError
         from evotrace.tracing import named_objective, operator
 
+        objectives, _, fitness = current.given
         try:
-            return operator(function) if kind == "operator" else named_objective(function)
+            if name not in objectives:
+                return operator(function)
+            is_position = fitness.removeprefix("-").isdecimal()
+            selector = int(fitness) if is_position else fitness or None
+            return named_objective(function, name, objectives, selector)
         except InputError as error:
-            say(f"{getattr(function, '__name__', kind)} is not recorded: {error}")
+            say(f"{name} is not recorded: {error}")
             return function
 
     return decorate
@@ -159,9 +166,9 @@ def _is_compiled(node: Definition) -> bool:
     return any(getattr(part, "id", getattr(part, "attr", "")) in _COMPILERS for part in parts)
 
 
-def _decorate(node: Definition, kind: str) -> None:
+def _decorate(node: Definition, name: str) -> None:
     """Beneath any other decorator, so that a cache's hits are not taken for calls."""
-    text = f"__import__({__name__!r}, fromlist=['watch']).watch({kind!r})"
+    text = f"__import__({__name__!r}, fromlist=['watch']).watch({name!r})"
     decorator = ast.parse(text, mode="eval").body
     is_outermost = _is_compiled(node)
     beside = node.decorator_list[0] if is_outermost and isinstance(node, ast.FunctionDef) else node
@@ -173,12 +180,12 @@ def _decorate(node: Definition, kind: str) -> None:
         node.decorator_list.insert(0 if is_outermost else len(node.decorator_list), decorator)
 
 
-def _in_worker(objectives: Sequence[str], operators: Sequence[str]) -> Names:
+def _in_worker(objectives: Sequence[str], operators: Sequence[str], fitness: str) -> Names:
     if current is not None:
         return current
     import runpy
 
-    names = Names(objectives, operators)
+    names = Names(objectives, operators, fitness)
     names.install()
     vars(runpy)["compile"] = names.compile  # a spawned process runs the script again through it
     return names

@@ -47,11 +47,15 @@ def _check_bounds(_: click.Context, __: click.Parameter, bounds: Any) -> Any:
 )  # fmt: skip
 @click.option(
     "--objective", "objectives", multiple=True, metavar="NAME",
-    help="The function or method that scores a genome in a hand-written algorithm.",
+    help="The function that scores a genome in a hand-written algorithm. May be repeated.",
 )  # fmt: skip
 @click.option(
     "--operator", "operators", multiple=True, metavar="NAME",
     help="Its crossover, mutation or repair. May be repeated.",
+)  # fmt: skip
+@click.option(
+    "--fitness", default="", metavar="KEY",
+    help="The position, key or attribute of the fitness, if the objective returns more.",
 )  # fmt: skip
 @click.option("--maximize/--minimize", default=None, help="[default: as the framework says]")
 @click.option("--live/--no-live", default=None, help="Show a summary.  [default: in a terminal]")
@@ -64,6 +68,7 @@ def run(
     tags: dict[str, str],
     objectives: tuple[str, ...],
     operators: tuple[str, ...],
+    fitness: str,
     is_module: bool,
     script: str,
     arguments: tuple[str, ...],
@@ -86,7 +91,7 @@ def run(
     options |= {"path": str(root), "first_run": next_number(root)}
     options["tags"] = {name: _tag_value(text) for name, text in tags.items()}
     starter = [str(_PACKAGE / "tracing/_script.py"), json.dumps(options), ",".join(_frameworks())]
-    starter += ["\n".join(objectives), "\n".join(operators)]
+    starter += ["\n".join(objectives), "\n".join(operators), fitness]
     command = [*["-m"] * is_module, script, *arguments]
     replace_process([sys.executable, *_interpreter_flags(), *starter, *command])
 

@@ -199,14 +199,22 @@ class Finder:
         self.is_settled, self._first, self._keys = True, {}, {}
 
     def settle_on_batch(self, copies: Mapping[Place, Any], size: int) -> None:
-        """A call gave this many values. They may be for a population that the function reads."""
+        """A call gave this many values. If one thing holds as many genomes, it is the batch."""
+        plain = {place: copy[0] for place, copy in copies.items() if not isinstance(copy, _Parts)}
+        batches: list[tuple[Place, View | None]] = [
+            (place, None)
+            for place, genes in plain.items()
+            if place is not None and is_batch(genes, size)
+        ]
         owner = copies.get(OWNER)
-        others = [copy for place, copy in copies.items() if place is not None and copy is not owner]
-        if isinstance(owner, _Parts) and not others:
-            for name, (genes, _) in owner.fields.items():
-                if is_batch(genes, size):
-                    self._place, self._view, self.is_settled = OWNER, View(name), True
-                    return
+        if isinstance(owner, _Parts) and all(
+            isinstance(each, SCALARS) or at is None for at, each in plain.items()
+        ):
+            batches += [
+                (OWNER, View(n)) for n, (genes, _) in owner.fields.items() if is_batch(genes, size)
+            ][:1]
+        if len(batches) == 1:
+            ((self._place, self._view),), self.is_settled = batches, True
 
     def _lone_scalars(self) -> list[Place]:
         """Those that vary, of several scalar arguments; without evidence, a text that is first."""

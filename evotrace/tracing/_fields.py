@@ -28,7 +28,7 @@ _BOOKKEEPING = re.compile(
     re.I,
 )
 _PLAIN = (*SCALARS, list, tuple, set, frozenset, bytes, Tree, enum.Enum, type, types.ModuleType)
-_IMMUTABLE_OR_SMALL = {int, float, bool, str, np.float64, np.float32, np.int64, np.bool_, np.str_}
+_SIMPLE = {int, float, bool, str, np.float64, np.int64}
 
 
 def holder_of(genes: Any) -> Any:
@@ -41,7 +41,10 @@ def holder_of(genes: Any) -> Any:
         leaf = genes
         while type(leaf) in (list, tuple) and leaf:
             leaf = leaf[0]
-        return genes if type(leaf) in _IMMUTABLE_OR_SMALL or type(leaf) is np.ndarray else None
+        if type(leaf) in _SIMPLE:
+            return genes
+        # A list cannot be weakly referred to, so its items would outlive it.
+        return None if hasattr(type(leaf), "__del__") or weakref.getweakrefcount(leaf) else genes
     # A weak reference would keep an array from being resized, and a view may pin shared memory.
     if kind is str or (kind is np.ndarray and genes.base is None and not genes.dtype.hasobject):
         return genes

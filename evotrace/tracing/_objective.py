@@ -15,6 +15,7 @@ from evotrace.errors import InputError
 from evotrace.recording import Session, current_scope, current_session
 from evotrace.tracing._arguments import Selector, selecting
 from evotrace.tracing._code import takes_self
+from evotrace.tracing._joint import Part
 from evotrace.tracing._reader import Reader, Readers, Reading
 from evotrace.tracing._results import Layout, Pairer, selecting_fitness
 from evotrace.tracing._sites import drop_own_frame, place_of
@@ -41,6 +42,7 @@ class _Selectors(NamedTuple):
     genome: Selector | None
     fitness: Selector | None
     vectorized: Layout
+    part: Part | None = None
 
 
 @overload
@@ -101,9 +103,11 @@ def objective(
     return _Objective(function, selectors, key)
 
 
-def named_objective(function: Function) -> Function:
-    """As ``objective``, for a program that must not come to depend on evotrace."""
-    marked = objective(function)
+def named_objective(function: Any, name: str, names: list[str], fitness: Selector | None) -> Any:
+    """One of the objectives of ``evotrace run``, whose program must not come to need evotrace."""
+    short = tuple(each.rpartition(":")[2] for each in names)
+    part = Part(names.index(name), short) if len(names) > 1 else None
+    marked = _Objective(function, _Selectors(None, fitness, None, part), objective(function)._key)
     vars(marked)["_is_named"] = True
     return marked
 
@@ -124,11 +128,12 @@ class _Objective:
         self._read_as(is_method=takes_self(function))
 
     def _read_as(self, is_method: bool) -> None:
-        function, (genome, fitness, layout) = self._function, self._selectors
+        function, (genome, fitness, layout, part) = self._function, self._selectors
         reading = Reading(
             None if genome is None else selecting(function, genome, is_method),
             None if fitness is None else selecting_fitness(fitness),
             layout,
+            part,
         )
         is_bound = inspect.ismethod(function) and genome is None
         owner = cast(Any, function).__self__ if is_bound else None

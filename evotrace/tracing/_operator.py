@@ -10,10 +10,11 @@ from evotrace.errors import InputError
 from evotrace.recording import Session, Task, current_scope, current_task
 from evotrace.tracing._calls import Calls
 from evotrace.tracing._code import WATCHED
+from evotrace.tracing._joint import Joint
 from evotrace.tracing._reader import Readers
 from evotrace.tracing._sites import Place, drop_own_frame, sites
 from evotrace.tracing._stream import Stream
-from evotrace.tracing.breeding import SUBMITTED_AT, LoggedMembers, Signature, Variation
+from evotrace.tracing.breeding import BRED_UNSEEN, SUBMITTED_AT, LoggedMembers, Signature, Variation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -61,7 +62,9 @@ def _begin(signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     try:
         with session.lock:
             breeder = task.state.get(Breeder) or task.state.setdefault(Breeder, Breeder(session))
-            for stream in breeder.streams(task):
+            if not (streams := breeder.streams(task)) and not signature.is_repair:
+                task.state[BRED_UNSEEN] = True
+            for stream in streams:
                 pedigree = stream.pedigree or cast(Stream, stream).begin_breeding()
                 # An operator's calls of itself work on parts, such as the branches of a tree.
                 outer = pedigree.open.get(task)
@@ -106,6 +109,7 @@ class Breeder:
             calls.has_unread = False
             for reader in list(self._readers.values()):
                 reader.read(is_forced=True)
+            self._session.state(Joint).finish()
         if self._has_workers or calls.submitters.get(task.serial) is not self._submitted:
             self._submitted = calls.submitters.get(task.serial)
             self._has_workers = calls.gather(task)

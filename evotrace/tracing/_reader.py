@@ -14,6 +14,7 @@ from evotrace.tracing._arguments import Finder, is_batch
 from evotrace.tracing._call import Call
 from evotrace.tracing._calls import Calls
 from evotrace.tracing._fields import fields_of, holder_of, stored_fitness
+from evotrace.tracing._joint import Joint, Part
 from evotrace.tracing._results import FEWEST_IN_BATCH, Layout, Pairer, as_values
 from evotrace.tracing._sites import Place
 
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     genome: Callable[..., Any] | None
     fitness: Callable[[Any], Any] | None
     layout: Layout
+    part: Part | None = None
 
 
 class _Unread(NamedTuple):
@@ -85,6 +87,8 @@ class Reader:
             call.holder = copy[1]
             if self._edit_checks and copy[1] is not None:
                 self._note_edit(call, arguments)
+            if self._reading.part is not None:
+                return self._session.state(Joint).add(task, self._reading.part, self._key, call)
             return self._calls.stream(task, self._key, 1, self._function).add((call,), seconds)
         self._has_returned |= result is not None
         values, is_single = as_values(result)
@@ -180,9 +184,7 @@ class Reader:
         if not self._finder.is_settled and self._reading.genome is None:
             self._finder.settle_on_batch(copy, len(values))
             if not self._finder.is_settled:
-                if not any(is_batch(each, len(values)) for each in arguments[1][:1]):
-                    return None
-                self._finder.settle()
+                return None
         members = self._genes(arguments)[0]
         if self._members is not None and not len(values):
             return None
@@ -194,7 +196,7 @@ class Reader:
         self, task: Task, members: Any, values: Array, seconds: float, place: Place
     ) -> None:
         if self._members is None:
-            reading = Reading(None, None, False)
+            reading = Reading(None, None, False, self._reading.part)
             self._members = Reader(self._session, self._key, self._function, reading)
         for member, row in zip(members, values.tolist(), strict=True):
             arguments: Arguments = None, (member,), {}
@@ -214,6 +216,10 @@ class Reader:
         holders = [holder] if rows[0][0] is genome else unread.members or ()
         for call, its in zip(calls, holders, strict=False):
             call.holder = its
+        if self._reading.part is not None and len(rows[0][1]) == 1:
+            for call in calls:
+                self._session.state(Joint).add(unread.task, self._reading.part, self._key, call)
+            return None
         stream = self._calls.stream(unread.task, self._key, len(rows[0][1]), self._function)
         if not stream.caveats >= self._pairer.caveats:
             with self._session.lock:
@@ -225,7 +231,7 @@ class Readers(dict[str, Reader]):
     """A trace's readers, by their objective's key."""
 
     def __init__(self, session: Session) -> None:
-        session.state(Calls)  # first, so that it finishes last
+        session.state(Joint)  # first, so that it finishes later
 
     def flush(self) -> None:
         for reader in list(self.values()):

@@ -1,9 +1,10 @@
 """Runs a script as ``python`` would, inside a trace. ``evotrace run`` executes this file.
 
-    python _script.py OPTIONS PACKAGES OBJECTIVES OPERATORS [-m] SCRIPT [ARGUMENT]...
+    python _script.py OPTIONS PACKAGES OBJECTIVES OPERATORS FITNESS [-m] SCRIPT [ARGUMENT]...
 
 OPTIONS are those of ``trace``, as JSON. PACKAGES are the ones that have adapters, with commas.
-OBJECTIVES and OPERATORS are the names of functions to record, one in each line.
+OBJECTIVES and OPERATORS are the names of functions to record, one in each line. FITNESS is
+the option of that name.
 
 The script must find a fresh interpreter: it may set ``OMP_NUM_THREADS`` before it imports numpy,
 or have a ``select.py`` beside it. So nothing is imported here that Python has not loaded
@@ -45,11 +46,11 @@ class LateTrace:
         self._pid = os.getpid()
         self.names: Any = None
 
-    def watch(self, objectives: list[str], operators: list[str]) -> None:
+    def watch(self, objectives: list[str], operators: list[str], fitness: str) -> None:
         """Have these functions recorded. The first one that is defined starts the trace."""
         with _PastLocalModules(self._home, self._watched):
             from evotrace._named import Names
-        self.names = Names(objectives, operators)
+        self.names = Names(objectives, operators, fitness)
         self.names.start = self.start
         self.names.install()
 
@@ -272,11 +273,11 @@ def _compiled(loader: "Any", names: "Any") -> "CodeType":
 _LOADED_AT_START = set(sys.modules)
 
 if __name__ == "__main__":
-    _, _options, _packages, _objectives, _operators, *_command = sys.argv
+    _, _options, _packages, _objectives, _operators, _fitness, *_command = sys.argv
     _home, _run, _arguments = _become(_command)
     _trace = LateTrace(_options, _packages.split(","), _home)
     if _objectives or _operators:
-        _trace.watch(_objectives.splitlines(), _operators.splitlines())
+        _trace.watch(_objectives.splitlines(), _operators.splitlines(), _fitness)
     try:
         if _run is exec:
             _arguments = _compiled(_arguments[0], _trace.names), _arguments[1]

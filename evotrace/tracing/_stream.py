@@ -218,7 +218,9 @@ class Stream:
                 and not run.recorder.knows_direction
             ):
                 run.recorder.caveat(CaveatCode.UNSURE_DIRECTION, RISING)
-            if self._splitter.search.is_doubtful and not self.is_logged:
+            generations = self.line.generations
+            is_bred = generations is not None and generations.n_children > generations.n_strangers
+            if self._splitter.search.is_doubtful and not (self.is_logged or is_bred):
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
             run.flush()
             if self._n_taken_back >= self.total:  # it holds nothing that others do not

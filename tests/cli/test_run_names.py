@@ -101,3 +101,22 @@ def test_a_name_that_matches_nothing_is_reported(run):
     said = run("--objective", "fitness", "--operator", "mutat", "program.py").stderr
     assert "--operator mutat matched no function" in said
     assert "Did you mean mutate?" in said
+
+
+def test_several_functions_are_the_objectives_of_one_run(tmp_path, script, python):
+    source = """
+        low = lambda x: {"value": x}
+        def high(x):
+            return {"value": -x}
+        def step(x):
+            return x + 0.25
+        points = [1.0, 2.0, 3.0]
+        for _ in range(2):
+            list(map(low, points)), list(map(high, points))
+            points = list(map(step, points))
+    """
+    names = "--objective", "low", "--objective", "high", "--operator", "step", "--fitness", "value"
+    python("-m", "evotrace", "run", "--minimize", *names, script(source))
+    (recorded,) = evotrace.open_runs(tmp_path / "evotrace.zarr")
+    assert recorded.fitness.tolist() == [[x, -x] for x in (1, 2, 3, 1.25, 2.25, 3.25)]
+    assert recorded.parent_ids.tolist() == [0, 1, 2]

@@ -128,6 +128,31 @@ def test_where_survivors_cannot_be_seen_a_caveat_says_so(store):
     assert populations_of(run)[0] == populations[0]
 
 
+def test_the_first_brood_may_be_bred_from_another_line(store):
+    rng = random.Random(0)
+
+    def brood(parents):
+        children = []
+        for _ in range(SIZE):
+            children.append(child_of(*rng.sample(parents, 2), rng))
+            cost(children[-1])
+        return children
+
+    with evotrace.trace(store, maximize=False):
+        population = brood(evolve(generations=0)[0])
+        for _ in range(3):
+            population = brood(population)
+    assert evotrace.open_run(store).born_end.tolist() == [SIZE * g for g in range(1, 6)]
+
+
+def test_values_that_selection_ignores_are_pointed_out(store):
+    three = evotrace.objective(lambda genes: (cost.__wrapped__(genes), genes[0] % 0.01, 1.0))
+    first = lambda score, population: [score(genes)[0] for genes in population]  # noqa: E731
+    with pytest.warns(EvotraceWarning, match="--fitness 0"), evotrace.trace(store):
+        evolve(score=three, scores=first)
+    assert evotrace.open_run(store).has_caveat("unsure_fitness")
+
+
 def test_log_gives_the_populations_and_the_operators_the_parents(store):
     with evotrace.trace(store, maximize=False):
         populations = plus(evotrace.log)

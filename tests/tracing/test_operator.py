@@ -298,6 +298,51 @@ def test_an_objective_may_repair_its_argument(store, trace):
     assert lineage(store) == [([1, 2], "splice", "EXACT")]
 
 
+def test_equal_children_that_are_scored_inside_one_call_each_have_both_parents(store, trace):
+    with trace:
+        twins = [Scored([1.0, 2.0], [1.0, 1.0]) for _ in range(4)]
+        pair = evotrace.operator(lambda a, b: [Scored(list(a.weights), a.data) for _ in range(2)])
+        pair(twins[1], twins[2])
+    assert [parents for parents, *_ in lineage(store)] == [[1, 2], [1, 2]]
+
+
+def test_a_record_around_a_genome_is_not_taken_for_one(store, trace):
+    count = evotrace.objective(lambda bits: bits.count("1"))
+    flip = evotrace.operator(lambda record: [["1", *record[0][1:]], 0, 0])
+    with trace:
+        records = [[list(bits), 0, 0] for bits in ("00001", "00010", "00100", "01000")]
+        for bits, *_ in records:
+            count(bits)
+        count(flip(records[2])[0])
+    assert lineage(store)[0][::2] == ([2], "EXACT")
+
+
+def test_a_batch_is_found_behind_the_problems_data(store, trace):
+    weigh = evotrace.objective(lambda weights, table: table @ weights)
+    with trace:
+        weigh([1.0, 2.0], table := np.arange(10.0).reshape(5, 2))
+        bump(table[3], 1.0)
+        weigh([1.0, 2.0], table)
+    assert [parents for parents, *_ in lineage(store, 5)] == [[0], [1], [2], [3], [4]]
+
+
+def test_what_was_bred_before_anything_was_scored_is_no_founder(store, trace):
+    with trace:
+        a, b = splice([1.0, 2.0], [3.0, 4.0])
+        list(map(total, [a, b]))
+        total(splice(a, b)[0])
+    assert [kind for *_, kind in lineage(store, 0)] == ["UNKNOWN", "UNKNOWN", "EXACT"]
+
+
+def test_the_points_of_a_plot_are_no_founders(store, trace):
+    with trace:
+        a, b, *_ = founders()
+        for k in range(9):
+            total([0.5, 0.5, k])
+        total(splice(a, b)[0])
+    assert [kind for *_, kind in lineage(store, 0)] == ["FOUNDER"] * 4 + ["UNKNOWN"] * 9 + ["EXACT"]
+
+
 class TestWholePopulations:
     score = staticmethod(evotrace.objective(lambda table: table.sum(axis=1)))
 

@@ -5,7 +5,8 @@ the calls are written, ``Descent`` cuts them into runs, and ``Line`` into genera
 """
 
 from evotrace.tracing.breeding._descent import Descent
-from evotrace.tracing.breeding._generations import NO_DIRECTION, UNEXPLAINED
+from evotrace.tracing.breeding._forms import key_of
+from evotrace.tracing.breeding._generations import BRED_UNSEEN, NO_DIRECTION, UNEXPLAINED
 from evotrace.tracing.breeding._inputs import SUBMITTED_AT
 from evotrace.tracing.breeding._line import Line
 from evotrace.tracing.breeding._logged import LoggedMembers
@@ -14,6 +15,7 @@ from evotrace.tracing.breeding._pedigree import Pedigree
 from evotrace.tracing.breeding._variation import Variation
 
 __all__ = [
+    "BRED_UNSEEN",
     "NO_DIRECTION",
     "SUBMITTED_AT",
     "UNEXPLAINED",
@@ -23,4 +25,5 @@ __all__ = [
     "Pedigree",
     "Signature",
     "Variation",
+    "key_of",
 ]

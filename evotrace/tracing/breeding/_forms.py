@@ -169,9 +169,12 @@ class Forms:
             # A function returns several children as a tuple.
             is_several = uses is None and type(value) is tuple and tuple not in self._kinds
             is_several = is_several and bool(value) and self._is_genome(value[0], False)
-            if not is_several and self._is_genome(value, is_strict=uses is not None):
+            if not is_several and self._is_genome(value, is_strict=True):
                 return [[(value, value)]]
-            return self._members(value, uses, learnt, reach)
+            # A result may be a genome of a new length, unless it is a record that holds one.
+            members = self._members(value, uses, learnt, reach)
+            is_new = not (members or uses) and self._is_genome(value, is_strict=False)
+            return [[(value, value)]] if is_new else members
         if (record := self._record(value, fields)) is not None:
             return [[(record, value)]]
         if not reach:

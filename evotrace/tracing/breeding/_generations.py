@@ -19,6 +19,8 @@ from evotrace.tracing.breeding._rounds import Round, Rounds
 if TYPE_CHECKING:
     from evotrace.tracing._stream import Stream
 
+#: In the state of a task whose operators bred before it had scored anything.
+BRED_UNSEEN = "bred unseen"
 _USE_LOG = "To record the program's own, call evotrace.log(population, fitness) once a generation."
 _ONLY_PARENTS = (
     "The operators show who was bred from, and not who else survived, so a population may hold "
@@ -32,6 +34,11 @@ _COUNTED = f"Where generations end could not be seen, so they are cut by countin
 NO_DIRECTION = (
     "No direction was given, and the choice of parents does not show one, so less counts as "
     "better. Pass maximize= to trace, or --maximize or --minimize to evotrace run."
+)
+_ONE_FITNESS = (
+    "The objective returns several values, which are recorded as objectives, but selection follows "
+    "only value {0}. If that is the fitness, pass fitness={0} to objective, or --fitness {0} to "
+    "evotrace run."
 )
 _MAXIMISED = (
     "No direction was given. Selection favours larger fitness, so the run is recorded as "
@@ -52,21 +59,23 @@ class Generations:
         sites: The serials of the places that scored those.
     """
 
-    def __init__(self, stream: "Stream", run: RunBuilder, founders: list[Call]) -> None:
+    def __init__(self, stream: "Stream", run: RunBuilder, calls: list[Call], first: Phase) -> None:
+        founders = _founders(calls, first.parents)
         self._stream, self._run = stream, run
         self.n_children = self.n_strangers = self.n_rounds = 0
         self._site, self.sites = founders[-1].site, set[int]()
         new = [
             call for call in founders if call.parentage is Parentage.UNKNOWN and not call.parents
         ]
-        if not stream.is_logged:  # or log has said who they are
+        # Unless log has said who they are, or they may have been bred before any was scored.
+        if not (stream.is_logged or stream.task.state.get(BRED_UNSEEN)):
             for call in new:
                 call.parentage = Parentage.FOUNDER
             run.amend(new, "parents")
         self.size = sum(call.first is None for call in new) or len(founders)
         self._rounds = Rounds(self.size, loops_around(self._site.serial))
         self._founders = [call.first or call for call in founders]
-        self._last = Round(founders, [], 0)
+        self._last = Round(calls, [], 0)
         self._members: list[Call] = []
         self._ended: list[tuple[list[Call], Call]] = []
         self._habits = Habits(run.recorder)
@@ -143,6 +152,8 @@ class Generations:
             session.warn(UNEXPLAINED.format(self._stream.name))
         if self._direction is not None:
             maximize = self._decide(self._direction)
+            if (sole := self._direction.sole_fitness) is not None:
+                session.caveat(recorder, CaveatCode.UNSURE_FITNESS, _ONE_FITNESS.format(sole))
             if maximize is None:
                 recorder.caveat(CaveatCode.UNSURE_DIRECTION, NO_DIRECTION)
             elif any(maximize):
@@ -187,7 +198,7 @@ class Generations:
         """The population, if as many as there were founders are seen to be in it."""
         size = self.size
         if not last.phases:
-            return [call for call in last.calls if call.first is None] or last.calls
+            return list(dict.fromkeys(self._founders))
         for _, calls in groupby(last.calls[last.n_early :], attrgetter("site.own")):
             sweep = [call.first or call for call in calls]
             if len(sweep) % size == 0 and set(sweep[:size]).issuperset(parents):
@@ -212,3 +223,15 @@ class Generations:
         if (maximize := direction.maximize) is not None:
             self._run.recorder.infer_direction(maximize)
         return maximize
+
+
+def _founders(calls: list[Call], parents: list[Call]) -> list[Call]:
+    """Leave out a long stretch of new genomes from another line, such as the points of a plot."""
+    used = {*parents, *(call.first for call in calls)}
+    lines = {call.site.own for call in calls if call in used}
+    n_founders = sum(call.site.own in lines for call in calls)
+    stretches = (list(stretch) for _, stretch in groupby(calls, attrgetter("site.own")))
+    kept = (
+        s for s in stretches if s[0].first or s[0].site.own in lines or 4 * len(s) <= n_founders
+    )
+    return [call for stretch in kept for call in stretch] if lines else calls

@@ -141,11 +141,16 @@ class Inputs:
         same = (each for each in self.given if each.original is inner.original)
         return next((each for each in same if each.key == inner.key), None)
 
-    def made(self, key: Hashable, earlier: Node | None) -> Node | None:
+    def made(self, key: Hashable, earlier: Node | None, is_scored: bool = False) -> Node | None:
         """What a genome is that turns up inside this call, in an object that held ``earlier``."""
         if not self.given:
             return None
-        if self.inner and earlier is None and key in self.inner:
+        if (
+            self.inner
+            and earlier is None
+            and key in self.inner
+            and not (is_scored and self.inner[key].row)
+        ):
             return self.inner[key]
         sources, doubt = self.sources(key, None)
         if len(sources) == 1 and sources[0].key == key and not doubt:

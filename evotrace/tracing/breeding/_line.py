@@ -33,7 +33,7 @@ class Line:
             self._relink(call)
         if self.generations is None and call.phase and call.phase.parents and self.founders:
             founders = list(self.founders)[self.n_unrelated :]
-            self.generations = Generations(self._stream, run, founders)
+            self.generations = Generations(self._stream, run, founders, call.phase)
             self.founders.clear()
         if call.parents and call.parents[0].run is not run and (call.first or not self.generations):
             if call.first is not None:

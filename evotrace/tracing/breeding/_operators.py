@@ -22,7 +22,8 @@ NOVEL = 4
 ONE_WAY, BOTH_WAYS = 8, 16
 #: It was given a member of the population that an earlier mating had changed in place.
 REUSED = 32
-_MUTATION = re.compile(r"mut|repair|perturb|flip|clip|clamp", re.I)
+_REPAIR = re.compile(r"repair|clip|clamp|fix|feasib|bound|valid|normali", re.I)
+_MUTATION = re.compile(r"mut|perturb|flip", re.I)
 _OUTPUT = re.compile(r"(child|offspring|out|dest|result|buf).*", re.I)
 
 
@@ -32,6 +33,7 @@ class Signature:
     Attributes:
         names: Its positional parameters.
         defaults: Those of its defaults that are numbers.
+        is_repair: Whether its name says that it may be applied to founders too.
         is_mutation: Whether its name says that each child has one parent.
         may_skip: Whether it decides by chance whether to do anything.
         swaps: Whether it assigns to parts of two things at once.
@@ -49,7 +51,8 @@ class Signature:
             given = zip(Signature(function.func, name).names, function.args, strict=False)
             self.defaults |= {name: value for name, value in given if type(value) in NUMBERS}
         code = getattr(function_of(function), "__code__", None)
-        self.is_mutation = bool(_MUTATION.search(name))
+        self.is_repair = bool(_REPAIR.search(name))
+        self.is_mutation = self.is_repair or bool(_MUTATION.search(name))
         self.may_skip = code is not None and may_skip(code)
         self.swaps = code is not None and swaps_items(code)
         self.place = code and place_in(code, code.co_firstlineno)

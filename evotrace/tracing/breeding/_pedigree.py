@@ -195,7 +195,7 @@ class Pedigree:
         self, key: Hashable, call: Call, holder: Any, earlier: Node | None, within: "Inputs | None"
     ) -> tuple[Node, int]:
         """Who is scored, when it is not an object that is known as it is."""
-        if within is not None and (node := within.made(key, earlier)) is not None:
+        if within is not None and (node := within.made(key, earlier, is_scored=True)) is not None:
             return node, BY_IDENTITY
         if earlier is not None and earlier.row is None:  # the program has changed it
             earlier.is_used = True

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: The depth of its frame, its code's id, and its first and last offsets. Outer loops sort first.
 Loop = tuple[int, int, int, int]
+#: Stands for a loop when a function that has one is called again, from a later line.
+AGAIN: Loop = 1 << 30, 0, 0, 0
 
 
 class Phase:
@@ -95,7 +97,11 @@ def _turn(earlier: int, later: int, shared: int, is_in_operator: bool) -> Loop |
         return None
     depth = next((k for k in range(shared) if before[k] != after[k]), shared - 1)
     is_same_call = is_in_operator and before[depth] == after[depth] and shared == len(before)
-    if after[depth] > before[depth] or is_same_call:
+    if after[depth] > before[depth]:
+        left = {loop[1:] for loop in loops_around(earlier) if loop[0] > depth}
+        is_again = any(loop[0] > depth and loop[1:] in left for loop in loops_around(later))
+        return AGAIN if is_again else None
+    if is_same_call:
         return None
     common = [loop for loop in loops_around(later) if loop[0] == depth]
     return next((loop for loop in reversed(common) if loop in loops_around(earlier)), None)

@@ -25,10 +25,15 @@ class Provenance:
 
     def __init__(self, is_mutation: bool) -> None:
         self._is_mutation = is_mutation
+        self._takes_strides = False
         self._votes = self._nearest = 0
 
     def explain(
-        self, pool: Sequence[Hashable], n_known: int, children: Sequence[tuple[Hashable, int]]
+        self,
+        pool: Sequence[Hashable],
+        n_known: int,
+        children: Sequence[tuple[Hashable, int]],
+        are_edits: bool,
     ) -> list[Verdict]:
         """Judge children by their keys.
 
@@ -36,17 +41,24 @@ class Provenance:
             pool: What the operator was given.
             n_known: How many of the first of those were given singly, and so are parents.
             children: Each with the place in the pool that it has taken, or -1.
+            are_edits: Whether each is the very object that it was, and no mere row of a table.
         """
         known = list(range(n_known))
         table = _as_table([*pool, *(key for key, _ in children)]) if children and pool else None
         if table is None:
-            return [(known, False)] * len(children)
+            is_own = [are_edits and own >= n_known for _, own in children]
+            pairs = zip(children, is_own, strict=True)
+            return [(known + [own] * it, it and self._is_mutation) for (_, own), it in pairs]
         before, after = table[: len(pool)], table[len(pool) :]
         places = [own for _, own in children]
-        is_row_by_row = min(places) >= n_known and self._is_row_by_row(before, after, places)
+        is_row_by_row = min(places) >= n_known and (
+            are_edits or self._is_row_by_row(before, after, places)
+        )
         least = [[*known, own] if is_row_by_row else known for own in places]
-        if is_row_by_row and self._is_mutation:
-            return [(family, True) for family in least]
+        if is_row_by_row and self._is_mutation and not known:
+            # A lone step in most genes may have been taken from others, as in DE.
+            self._takes_strides |= len(after) == 1 and bool((before[places] != after).mean() > 0.5)
+            return [(family, not self._takes_strides) for family in least]
         if len(after) * before.size > _MOST_COMPARISONS or n_known > 1:
             return [(family, False) for family in least]
         is_real = bool((before != np.trunc(before)).any())
@@ -68,7 +80,10 @@ class Provenance:
                 if gaps.min() < gaps.max():
                     self._votes += 1
                     n_twins = (before == before[own]).all(axis=1).sum()
-                    self._nearest += bool((gaps <= gaps[own]).sum() <= n_twins)
+                    is_alone = (gaps <= gaps[own]).sum() <= n_twins
+                    self._nearest += bool(
+                        is_alone or (self._is_mutation and gaps[own] == gaps.min())
+                    )
         # Its name and the genes must agree; without the name, the genes must leave no doubt.
         if self._is_mutation:
             return self._nearest >= 0.6 * self._votes

@@ -8,7 +8,7 @@ generation is as many children as there were founders.
 from typing import NamedTuple
 
 from evotrace.tracing._call import Call
-from evotrace.tracing.breeding._phases import Loop, Phase
+from evotrace.tracing.breeding._phases import AGAIN, Loop, Phase
 
 _FEW = 4
 _MOST_ROWS = 5000
@@ -79,6 +79,8 @@ class Rounds:
             return self._cut([last]) if is_full else []
         for parent in phase.parents:
             if (birth := self._born.get(parent, -1)) >= 0:
+                if self._turned.get(AGAIN, -1) > birth:
+                    return self._cut([self._turned[AGAIN]])
                 for loop in self._starts[birth].phase.loops:
                     is_across = self._turned.get(loop, -1) > birth and loop in phase.loops
                     if is_across and not (self._loops and loop in self._inside):

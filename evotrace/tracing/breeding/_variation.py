@@ -123,8 +123,9 @@ class Variation(Inputs):
         new = {place: child for place, child in children.items() if child[1] not in inner}
         copies = {p: new.pop(p) for p in list(new) if new[p][1] in old and p not in edited}
         keys = [each.key for each in pool]
+        are_edits = all(p in edited and getattr(new[p][0], "base", None) is None for p in new)
         verdicts = self.use.operator.provenance.explain(
-            keys, len(given), [(key, max(place, -1)) for place, (_, key) in new.items()]
+            keys, len(given), [(key, max(place, -1)) for place, (_, key) in new.items()], are_edits
         )
         for (original, key), (family, is_whole) in zip(new.values(), verdicts, strict=True):
             found = [pool[k] for k in family if hasattr(pool[k], "node") or self.identify(pool[k])]
