@@ -112,6 +112,7 @@ def as_dict(analysis: "Analysis") -> dict[str, Any]:
             if found.fixed_from is not None
         },
         "descent": analysis.descent.to_dict(),
+        "archive": analysis.archive_dict(),
         "front": analysis.front if has_front else None,
         "hypervolume_reference": analysis.hypervolume_reference if has_front else None,
         **{name: values for name, values in series.items() if values is not None},

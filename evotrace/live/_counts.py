@@ -29,6 +29,7 @@ class RunningCounts:
         self.evaluations = self.generations = self.last_gain = 0
         self.best: FloatArray = np.empty(0)
         self.rate = math.nan
+        self.has_archive = False
         self.history: list[tuple[int, float]] = []
         self._seen = self._unseen = 0
         self._moments: deque[tuple[float, int]] = deque()
@@ -47,6 +48,7 @@ class RunningCounts:
         marked = sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
         self.evaluations = total - marked + self._unseen
         self.generations = lengths.get("born_end", 0)
+        self.has_archive = "archive_end" in lengths
         self._time(now)
         # Where rows are amended later, only ``recount`` knows which is the best.
         is_amended = "late_constraints" in lengths or "late_fitness" in lengths

@@ -52,6 +52,8 @@ def _fitness(summary: Summary) -> list[Text]:
     best = ", ".join(number(value, 6) for value in values[:_MOST_OBJECTIVES]) or "–"
     best += ", …" * (len(values) > _MOST_OBJECTIVES)
     luck = " (partly luck)" * bool(review and review.is_noisy)
+    if counts.has_archive:
+        return [*_archive(review), Text(f"best {best}{luck}")]
     if len(values) > 1:
         parts = [Text(f"best of each {best}{luck}")]
         if review and review.front_size is not None:
@@ -65,6 +67,15 @@ def _fitness(summary: Summary) -> list[Text]:
     if (idle := counts.generations - 1 - counts.last_gain) > 0:
         parts.append(Text(f"no gain for {counted(idle, 'generation')}"))
     return parts
+
+
+def _archive(review: Review | None) -> list[Text]:
+    if review is None or review.elites is None:
+        return []
+    parts = [_course("QD score", number(review.qd_score, 6), review.scores)]
+    if not math.isnan(review.coverage):
+        parts.append(Text.assemble("coverage ", (percent(review.coverage), "bold")))
+    return [*parts, Text(counted(review.elites, "elite"))]
 
 
 def _course(label: str, value: str, history: list[tuple[int, float]]) -> Text:

@@ -64,7 +64,8 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """The same as strict JSON."""
         counts, review = self.counts, self.review
-        figures = ("median", "hypervolume", "front_size", "spread", "distinct", "repeats")
+        figures = ["median", "hypervolume", "front_size", "elites", "coverage", "qd_score"]
+        figures += ["spread", "distinct", "repeats"]
         summary = {
             "generation": counts.generations - 1 if counts.generations else None,
             "evaluations": counts.evaluations,

@@ -8,6 +8,7 @@ import numpy as np
 
 from evotrace._text import counted
 from evotrace.analysis.findings import (  # noqa: F401 (each registers its rules)
+    _archives,
     _bounds,
     _convergence,
     _encoding,
@@ -25,18 +26,18 @@ from evotrace.analysis.findings import (  # noqa: F401 (each registers its rules
 )
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import TITLES, Finding
-from evotrace.analysis.findings._rule import RULES
+from evotrace.analysis.findings._rule import ARCHIVE_RULES, FOR_ARCHIVES_TOO, RULES
 from evotrace.model import Run
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
 
 _ENDINGS = {
-    "solved": "The run found the optimum in generation {}.",
-    "probably_solved": "The run probably found the optimum in generation {}.",
-    "converged": "The run converged at generation {}.",
-    "stalled": "The run stalled at generation {}.",
-    "still_improving": "The run was still improving at its end.",
+    "solved": "found the optimum in generation {}.",
+    "probably_solved": "probably found the optimum in generation {}.",
+    "converged": "converged at generation {}.",
+    "stalled": "stalled at generation {}.",
+    "still_improving": "was still improving at its end.",
 }
 
 
@@ -46,12 +47,15 @@ class Diagnosis:
     def __init__(self, run: Run) -> None:
         self._facts = Facts(run.completed(), self._found)
         self._answers: dict[str, Finding | None] = {}
+        self._rules = RULES
+        if run.archive is not None:
+            self._rules = {code: RULES[code] for code in FOR_ARCHIVES_TOO} | ARCHIVE_RULES
 
     @cached_property
     def findings(self) -> list[Finding]:
         """Alarms first, and a cause before what it leads to."""
         found = [finding for code in TITLES if (finding := self._found(code))]
-        return [_explained(finding, found[:k]) for k, finding in enumerate(found)]
+        return [self._explained(finding, found[:k]) for k, finding in enumerate(found)]
 
     @cached_property
     def unchecked(self) -> dict[str, str]:
@@ -75,10 +79,11 @@ class Diagnosis:
         opening = f"{counted(len(alarms), 'alarm')}: {', '.join(alarms)}" if alarms else "No alarm"
         luck = f" The fitness {self._facts.noise_verb} noisy, so its best value is partly luck."
         luck *= self.is_noisy
-        if self.ending and self.ending.code == "still_improving" and self._facts.is_running:
-            return f"{opening}. The run is still improving.{luck}"
-        if self.ending:
-            return f"{opening}. {_ENDINGS[self.ending.code].format(self.ending.generation)}{luck}"
+        if ending := self.ending:
+            subject = "The run" if self._facts.run.archive is None else "The archive"
+            is_going = ending.code == "still_improving" and self._facts.is_running
+            words = "is still improving." if is_going else _ENDINGS[ending.code]
+            return f"{opening}. {subject} {words.format(ending.generation)}{luck}"
         why = self.unchecked.get("stalled", "Its last real gain is neither recent nor long past.")
         if self._overruling("stalled"):
             why = "The fitness values cannot be trusted as they stand."
@@ -90,26 +95,28 @@ class Diagnosis:
             is_open = self._obstacle(code) is None and not self._overruling(code)
             # Infinite and huge values are ordinary here, and the rules are written to survive them.
             with np.errstate(all="ignore"):
-                self._answers[code] = RULES[code].check(self._facts) if is_open else None
+                self._answers[code] = self._rules[code].check(self._facts) if is_open else None
         return self._answers[code]
 
     def _overruling(self, code: str) -> bool:
-        return any(code in rule.rules_out and self._found(other) for other, rule in RULES.items())
+        rules = self._rules.items()
+        return any(code in rule.rules_out and self._found(other) for other, rule in rules)
 
     def _obstacle(self, code: str) -> str | None:
+        if code not in self._rules:
+            return ""
         with np.errstate(all="ignore"):
-            answers = (need(self._facts) for need in RULES[code].needs)
+            answers = (need(self._facts) for need in self._rules[code].needs)
             return next((why for why in answers if why is not None), None)
 
-
-def _explained(finding: Finding, earlier: list[Finding]) -> Finding:
-    """The finding, with the advice to deal with its first cause if it has one."""
-    for cause in earlier:
-        if finding.code in RULES[cause.code].explains:
-            then = " before you run longer." if finding.code == "still_improving" else ""
-            advice = f'Deal with "{cause.title}"{then or " first: it can cause this."}'
-            return replace(finding, advice=advice, changes={}, cause=cause.code)
-    return finding
+    def _explained(self, finding: Finding, earlier: list[Finding]) -> Finding:
+        """The finding, with the advice to deal with its first cause if it has one."""
+        for cause in earlier:
+            if finding.code in self._rules[cause.code].explains:
+                then = " before you run longer." if finding.code == "still_improving" else ""
+                advice = f'Deal with "{cause.title}"{then or " first: it can cause this."}'
+                return replace(finding, advice=advice, changes={}, cause=cause.code)
+        return finding
 
 
 def unchecked(analysis: "Analysis") -> dict[str, str]:

@@ -29,6 +29,8 @@ ALARMS = MISTAKES | {
     "steps_too_large": "Steps too large",
     "steps_too_small": "Steps too small",
     "collapsed": "Population collapsed",
+    "measures_out_of_range": "Measures out of range",
+    "archive_stuck": "Archive stuck",
     "stuck_at_bounds": "Stuck at the bounds",
     "bloat": "Bloat",
     "wasted_evaluations": "Wasted evaluations",

@@ -18,6 +18,7 @@ SYMPTOMS = (
     "steps_too_large",
     "steps_too_small",
     "collapsed",
+    "archive_stuck",
     "stuck_at_bounds",
     "bloat",
     "wasted_evaluations",
@@ -45,15 +46,31 @@ class Rule:
 
 
 RULES: dict[str, Rule] = {}
+# An archive keeps poor individuals on purpose, and is not meant to converge. So it has rules of its
+# own, and of the others only those that judge neither selection nor the best individual.
+ARCHIVE_RULES: dict[str, Rule] = {}
+FOR_ARCHIVES_TOO = (
+    "shared_fitness",
+    "mismatched_fitness",
+    "stale_fitness",
+    "broken_encoding",
+    "idle_operator",
+    "invalid_fitness",
+    "noisy_fitness",
+    "wasted_evaluations",
+)
 
 
 def rule(
-    *needs: Need, explains: Collection[str] = (), rules_out: Collection[str] = ()
+    *needs: Need,
+    explains: Collection[str] = (),
+    rules_out: Collection[str] = (),
+    among: dict[str, Rule] = RULES,
 ) -> Callable[[Check], Check]:
     """Make a function the rule for the code that it is named after."""
 
     def register(check: Check) -> Check:
-        RULES[check.__name__] = Rule(check, needs, explains, rules_out)
+        among[check.__name__] = Rule(check, needs, explains, rules_out)
         return check
 
     return register

@@ -19,6 +19,7 @@ WEIGHT = 0.7
 LOWEST_ETA = 5.0
 PROPORTIONAL = ("selRoulette", "selStochasticUniversalSampling")
 _MUTATION = re.compile(r"(?<!per)mut|^PM\b|^gaussian\b", re.I)
+_EMITTER = re.compile(r"Emitter(_\d+)?\.(iso_)?sigma$")
 _GENE_RATES = ("indpb", "prob_var")
 _CHILD_RATES = ("mutpb", "mutation.prob")
 
@@ -57,6 +58,8 @@ class Settings:
 
     def scaled_steps(self, factor: float) -> Changes:
         """Make mutations so many times as long."""
+        if keys := self._numbers(*filter(_EMITTER.search, self._values)):
+            return {key: _rounded(np.multiply(self._values[key], factor)) for key in keys}
         for key in self._numbers(*self._of_mutation("sigma"), "sigma", "sigma0"):
             return {key: _rounded(np.multiply(self._values[key], factor))}
         for key in self._numbers(*self._of_mutation("eta")):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evotrace._markup import Rows
-from evotrace.analysis._measures import Measures
+from evotrace.analysis._archive import ArchiveMeasures
 from evotrace.analysis.solutions import _best, _distributions, _families, _importance, _limits
 from evotrace.analysis.solutions._best import Noise
 from evotrace.analysis.solutions._distributions import Distribution
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_VARIABLES = 256
 
 
-class SolutionMeasures(Measures):
+class SolutionMeasures(ArchiveMeasures):
     """Each attribute is computed on first use and kept."""
 
     @cached_property
@@ -41,14 +41,20 @@ class SolutionMeasures(Measures):
 
     @cached_property
     def solution_ids(self) -> IntArray:
-        """The front in the order of the first objective, or else the 100 best different genomes."""
+        """The front, an archive's last elites, or else the 100 best different genomes.
+
+        They are in the order of the first objective.
+        """
+        if self.run.archive is not None and self.run.archive.sizes[-1] and not self.has_front:
+            elites = np.unique(self.run.archive.elites()[1])
+            return elites[np.argsort(self.run.rank[elites], kind="stable")]
         if not self.has_front:
             return _best.best_distinct(self.run)
         return self.front[np.lexsort(self.run.costs[self.front].T[::-1])]
 
     @cached_property
     def solutions(self) -> "pandas.DataFrame":
-        """The best distinct individuals or the whole front, with named columns, indexed by id."""
+        """The individuals of ``solution_ids``, with named columns, indexed by id."""
         import pandas
 
         run, ids = self.run, self.solution_ids
@@ -61,6 +67,7 @@ class SolutionMeasures(Measures):
         if self.families:
             names = [family.name for family in self.families]
             columns["family"] = np.array([*names, None], object)[self.family_of(ids)]
+        columns.add("measure", zip(run.measure_names, run.measures[ids].T, strict=True))
         variables = variable_columns(run)
         columns.add("variable", ((name, each.values[ids]) for name, each in variables.items()))
         if not variables:
