@@ -18,6 +18,7 @@ from evotrace.features._result import Features
 from evotrace.features._sample import DEFAULT_WORK, Sample
 from evotrace.metrics._points import Points
 from evotrace.metrics._vectors import Euclidean
+from evotrace.model import Mark
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis
@@ -44,7 +45,7 @@ def run_features(analysis: "Analysis") -> Features:
 
     start = len(run) // 4
     costs, index = run.score[start:], points.index[start:]
-    usable = np.isfinite(costs)
+    usable = np.isfinite(costs) & ~run.marked(Mark.STALE)[start:]
     # Euclidean codes of mixed or ragged genomes are not variables that a model could be fitted to.
     has_coordinates = points.distance in ("euclidean", "scaled")
     if has_coordinates:

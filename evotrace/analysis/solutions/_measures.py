@@ -105,7 +105,8 @@ class SolutionMeasures(ArchiveMeasures):
         table = pandas.DataFrame(shares, pandas.Index(found.variables, name="variable"))
         notes = {name: f"Cannot tell: {reason}." for name, reason in found.reasons.items()}
         table.attrs["notes"] = notes | {name: e.note for name, e in found.objectives.items()}
-        return table.loc[found.ranked]
+        everyone = variable_columns(self.run) if self.has_variables else ()
+        return table.reindex(list(dict.fromkeys([*found.ranked, *everyone])))
 
     @cached_property
     def families(self) -> list[Family]:
