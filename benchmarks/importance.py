@@ -1,6 +1,6 @@
 """``analysis.importance`` beside Optuna's fANOVA, on traces of functions with known importances.
 
-python benchmarks/importance.py            both, on one seed, in up to an hour
+python benchmarks/importance.py            both, on one seed, in about an hour
 python benchmarks/importance.py 10 alone   evotrace alone, on 10 seeds
 
 Each trace has up to 2,000 evaluations of 8 variables, by a GA, DE or CMA-ES. The idle variables
