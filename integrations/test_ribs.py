@@ -109,7 +109,6 @@ def test_children_lie_where_their_parents_put_them(store, result):
     x, seen = run.genomes.matrix(), set()
     for child in np.flatnonzero(run.born > 0):
         (name,), parents = run.operators(child), run.parents(child)
-        assert name == type(pool[run.extras["emitter"][child]]).__name__
         assert len(parents) == (1 if name == "GaussianEmitter" else 2)
         rank = np.linalg.matrix_rank(x[[child, *parents]] - x[parents[0]], tol=1e-9)
         assert rank == (x[parents[0]] != x[parents[-1]]).any()
@@ -130,6 +129,7 @@ def test_emitters_that_differ_are_told_apart_and_a_users_own_has_unknown_parents
     run = evotrace.open_run(store)
     names = [run.operators(k)[0] for k in range(24, 48, 6)]
     assert names == ["GaussianEmitter_0", "GaussianEmitter_1", "GaussianEmitter_0", "Shuffling"]
+    assert run.extras["emitter"][24::6].tolist() == [0, 1, 2, 3]
     assert run.parentage[-6:].tolist() == [Parentage.UNKNOWN] * 6
     assert run.settings["GaussianEmitter_1.sigma"] == 0.5
     assert run.settings["GaussianEmitter_0.count"] == 2

@@ -22,7 +22,7 @@ class Ancestry:
     Attributes:
         winner: The id of the best individual; None if no fitness is a number.
         born: The generation in which it was born.
-        ancestors: Its id and its ancestors' ids. With several objectives, the whole front's.
+        ancestors: Its id and its ancestors' ids. Of a front or an archive, those of all of it.
         line: The ids from a founder down to the winner, by way of each one's best parent.
         founders: How many individuals began a lineage.
         winner_founders: How many of them are among ``ancestors``.
@@ -80,6 +80,8 @@ def ancestry(analysis: Analysis) -> Ancestry:
 
     family = run.parent_ids, run.parents_end
     winners = np.append(analysis.front, winner) if run.objectives.is_pareto else [winner]
+    if run.archive is not None:
+        winners = np.append(run.archive.elites()[1], winners)
     ancestors = lineage.ancestors(*family, winners)
     parentless = np.diff(run.parents_end, prepend=0) == 0
     is_founder = parentless & ((run.parentage == Parentage.FOUNDER) | (run.born == 0))

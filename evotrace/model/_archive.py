@@ -46,13 +46,13 @@ class Archive:
     def __repr__(self) -> str:
         return f"<Archive: {self.summary()}>"
 
-    def summary(self) -> str:
-        """How it ended, in a line."""
-        size, cells = int(self.sizes[-1]), self.layout().n_cells
+    def summary(self, generation: int = -1) -> str:
+        """Its coverage and QD score in a line."""
+        size, cells = int(self.sizes[generation]), self.layout(generation).n_cells
         held = counted(size, "elite")
         if cells:
             held = f"{size:,} of {counted(cells, 'cell')} ({percent(size / cells)})"
-        return f"{held}, QD score {number(self.qd_score[-1], 6)}"
+        return f"{held}, QD score {number(self.qd_score[generation], 6)}"
 
     def layout(self, generation: int = -1) -> Layout:
         """The cells as they were in a generation. Those of a sliding archive move."""
@@ -99,8 +99,13 @@ class Archive:
     def qd_score(self) -> FloatArray:
         """``(generations,)`` the sum of how far each elite is better than the offset."""
         with np.errstate(invalid="ignore", over="ignore"):
-            margins = self._fitness - self.layout().offset
-            return self.totals(margins if self._maximize else -margins)
+            return self.totals(self.margins)
+
+    @property
+    def margins(self) -> FloatArray:
+        """``(n,)`` what each individual would add to the QD score."""
+        margins: FloatArray = self._fitness - self.layout().offset
+        return margins if self._maximize else -margins
 
     def totals(self, values: Array) -> Array:
         """``(generations,)`` the sum of the elites' values, of which each individual has one."""

@@ -1,3 +1,7 @@
+from ._archive import plot_archive as plot_archive
+from ._archive import plot_coverage as plot_coverage
+from ._archive import plot_insertions as plot_insertions
+from ._archive import plot_qd_score as plot_qd_score
 from ._axes import draw_chart as draw_chart
 from ._comparison import plot_behaviour as plot_behaviour
 from ._comparison import plot_ecdf as plot_ecdf

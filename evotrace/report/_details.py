@@ -10,7 +10,7 @@ from evotrace._text import shorten, visible
 from evotrace.analysis.solutions import genome_text, value_text
 from evotrace.model import Array, BoolArray, Column, IntArray, Run, tokens
 from evotrace.report._packing import Packed, narrowest, pack, size_of
-from evotrace.views import Field
+from evotrace.views import Field, spans
 
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _TRIAL = 1_000
 _CHARACTERS, _CHARACTERS_OF_A_SOLUTION = 400, 20_000
 # Turning ragged genomes into text is a Python loop, so it is rationed by tokens.
-_MOST_TOKENS = 1_000_000
+_MOST_TOKENS, _MOST_LINES = 1_000_000, 10_000_000
 
 
 def details(
@@ -30,7 +30,8 @@ def details(
     is_solution[analysis.solution_ids] = True
     if not analysis.variables:
         sizes = np.diff(run.genomes.tokens().ends, prepend=0)[queue]
-        queue = queue[: 1 + np.searchsorted(np.cumsum(sizes), _MOST_TOKENS)]
+        most = _MOST_LINES if run.space.kind == "text" else _MOST_TOKENS
+        queue = queue[: 1 + np.searchsorted(np.cumsum(sizes), most)]
 
     def packed(ids: IntArray) -> Packed:
         arrays = {} if analysis.variables else _texts(run, ids, is_solution)
@@ -81,11 +82,26 @@ def _column(column: Column, ids: IntArray) -> dict[str, Array | list[str]]:
 
 def _texts(run: Run, ids: IntArray, is_solution: BoolArray) -> dict[str, Array | list[str]]:
     distinct, index = np.unique(run.first_seen[ids], return_inverse=True)
+    if run.space.kind == "text":
+        return _lines(run, distinct) | {"textIndex": index.astype(np.int32)}
     lengths = np.full(len(distinct), _CHARACTERS)
     lengths[index[is_solution[ids]]] = _CHARACTERS_OF_A_SOLUTION
     genomes = zip(run.genomes[distinct], lengths.tolist(), strict=True)
     texts = [_shown(genome_text(genome, run.space.kind), length) for genome, length in genomes]
     return {"texts": texts, "textIndex": index.astype(np.int32)}
+
+
+def _lines(run: Run, ids: IntArray) -> dict[str, Array | list[str]]:
+    """Whole texts. They share most of their lines, so each line is given once."""
+    stream = run.genomes.tokens()
+    codes = stream.codes[spans(stream.ends, ids)]
+    used, places = np.unique(codes[codes != tokens.STRING], return_inverse=True)
+    lines = [stream.symbols[code][1].replace("\r\n", "\n") for code in used.tolist()]
+    return {
+        "lines": [_shown(line, len(line)) for line in lines],
+        "linePlaces": places.astype(np.int64),
+        "linesEnd": np.cumsum(np.diff(stream.ends, prepend=0)[ids] - 1),
+    }
 
 
 def _shown(text: str, length: int) -> str:

@@ -156,7 +156,7 @@ def _frames(run: Run, scene: Scene, row_of: IntArray) -> dict[str, Array]:
         "generations": scene.generations,
         "members": row_of[scene.members],
         "membersEnd": np.cumsum(np.bincount(scene.member_frames, minlength=n_frames)),
-        "sizes": np.diff(run.members_end, prepend=0)[scene.generations],
+        "sizes": run.population_sizes[scene.generations],
         "rejected": row_of[scene.rejected],
         "rejectedEnd": np.cumsum(np.bincount(rejected_frames, minlength=n_frames)),
         "trail": row_of[scene.trail],

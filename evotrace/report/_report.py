@@ -7,7 +7,7 @@ import numpy as np
 
 from evotrace._markup import join, tag
 from evotrace._text import NO_MATHS
-from evotrace.report import _sections, _solutions, _summary, _viewer
+from evotrace.report import _archive, _sections, _solutions, _summary, _viewer
 from evotrace.report._html import chart, embed, note, page
 from evotrace.report._payload import choose_scene, payload
 
@@ -37,7 +37,10 @@ def _render(analysis: "Analysis", most_bytes: int, scene_bytes: int) -> str:
     maps = list({id(each): each for each in wanted if each is not None}.values())
     steps, reading = analysis.descent.shown()
     linked = np.array([step.id for step in steps], np.int64)
-    scene = choose_scene(analysis, len(maps), scene_bytes, linked)
+    heat_maps = _archive.archive_maps(run)
+    heat_bytes = int(_archive.SHARE * scene_bytes) if heat_maps else 0
+    linked = np.append(linked, _archive.last_elites(run, heat_maps))
+    scene = choose_scene(analysis, len(maps), scene_bytes - heat_bytes, linked)
     draw = partial(chart, quoted=scene.generations)
     settings = f"Analysed with seed {analysis.seed}. The distance is {analysis.points.name}. "
     settings += analysis.notes.get("distance", "")
@@ -47,6 +50,7 @@ def _render(analysis: "Analysis", most_bytes: int, scene_bytes: int) -> str:
         _solutions.result(analysis),
         _summary.findings(analysis),
         _viewer.under_the_slider(
+            _archive.archive(analysis, heat_maps, scene, draw, heat_bytes),
             _viewer.solutions(analysis),
             _viewer.search(analysis, scene),
             _solutions.variables(analysis, draw),

@@ -23,6 +23,7 @@ _FIGURES = {
     "frame": ((6.4, 5.0), (0.03, 0.04, 0.74, 0.87)),
     "stack": ((6.4, 5.2), (0.05, 0.01, 0.74, 0.89)),
     "front": _CHART,
+    "archive": ((6.4, 5.0), (0.12, 0.11, 0.7, 0.8)),
 }
 
 
@@ -39,7 +40,8 @@ def save(analysis: "Analysis", directory: str | PathLike[str]) -> Path:
         "report.html": render(analysis).encode(),
         "analysis.json": signed_json(analysis.to_dict()),
     }
-    names = [name for name in _FIGURES if name != "front" or analysis.run.objectives.is_pareto]
+    applies = {"front": analysis.run.objectives.is_pareto, "archive": analysis.run.archive}
+    names = [name for name in _FIGURES if applies.get(name, True)]
     for name in track(names, "Drawing figures"):
         contents[figures[name]] = _png(analysis, name)
     write_files(directory, contents)

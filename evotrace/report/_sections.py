@@ -96,6 +96,8 @@ def _descent(analysis: "Analysis") -> str:
     if not len(ancestry.line):
         return ancestry.reason or ""
     whose = "With the rest of the front, it" if analysis.has_front else "It"
+    if analysis.run.archive is not None:
+        whose = "With the other elites, it"
     return (
         f"The winner, individual {ancestry.winner}, was born in generation {ancestry.born:,}, "
         f"{counted(len(ancestry.line) - 1, 'step')} from a founder. {whose} descends from "

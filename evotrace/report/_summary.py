@@ -9,6 +9,7 @@ from evotrace._text import counted, number, percent, shorten
 from evotrace.analysis import cautions, store_name
 from evotrace.analysis.findings import ALARMS, REMARKS, Finding, unchecked
 from evotrace.model import Run
+from evotrace.report import _archive
 from evotrace.report._html import header, table, tiles
 from evotrace.views import objective_label
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from evotrace.analysis import Analysis
 
 _MOST_CHIPS = 8
+_MOST_TILES = 6
 _UNDEFINED = "undefined for this run"
 
 
@@ -36,14 +38,16 @@ def top(run: Run, verdict: str) -> Html:
 def key_numbers(analysis: "Analysis") -> Html:
     """The few figures that describe the run."""
     run = analysis.run
-    sizes = np.diff(run.members_end, prepend=0)
+    sizes = run.population_sizes
     size = f"{sizes.min():,}" + f" to {sizes.max():,}" * bool(np.ptp(sizes))
     repeats = (run.first_seen != np.arange(len(run)))[run.evaluated]
     index = analysis.exploration_index[np.isfinite(analysis.exploration_index)]
     first, last = analysis.diversity[[0, -1]]
     variables = run.space.n_variables if run.genomes.is_matrix else len(analysis.variables) or None
+    of_archive = _archive.key_numbers(run)
     return tiles(
         [
+            *of_archive,
             _result(analysis),
             (
                 "Evaluations",
@@ -66,7 +70,7 @@ def key_numbers(analysis: "Analysis") -> Html:
                 number(index[-1] if index.size else None, 3),
                 "random search has 1" if index.size else _UNDEFINED,
             ),
-        ]
+        ][:_MOST_TILES]
     )
 
 

@@ -13,7 +13,7 @@ from evotrace.views import HISTORIES, Scene, fields_of
 if TYPE_CHECKING:
     from evotrace.analysis import Analysis
 
-STYLES = ("report.css", "viewer.css", "solutions.css")
+STYLES = ("report.css", "viewer.css", "solutions.css", "archive.css")
 SCRIPTS = (
     "data.js",
     "family.js",
@@ -23,6 +23,7 @@ SCRIPTS = (
     "frame.js",
     "stack.js",
     "front.js",
+    "archive.js",
     "parallel.js",
     "table.js",
     "gestures.js",
@@ -83,8 +84,9 @@ def solutions(analysis: "Analysis") -> Html:
     """The front, the parallel coordinates and the table."""
     fields = fields_of(analysis)
     n_axes = sum(field.is_axis for field in fields)
+    best = "The best" if analysis.run.archive is None else "The last elites"
     sets = {
-        "solutions": "The front" if analysis.has_front else "The best",
+        "solutions": "The front" if analysis.has_front else best,
         "generation": "This generation",
         "all": "Everyone",
     }
@@ -102,8 +104,8 @@ def solutions(analysis: "Analysis") -> Html:
         reading += f" {n_axes} of the {len(fields):,} columns have an axis, by their importance."
     toolbar = tag(
         "div",
-        _menu("set", "Show", sets),
-        _menu("solution-colour", "Colour", {}) if panels else None,
+        menu("set", "Show", sets),
+        menu("solution-colour", "Colour", {}) if panels else None,
         _switch("fitted", "Fit the axes") if n_axes > 1 and analysis.has_variables else None,
         tag("div", id="solution-key", class_="colour-key") if panels else None,
         class_="toolbar",
@@ -128,14 +130,14 @@ def search(analysis: "Analysis", scene: Scene) -> Html:
     """The frame and the stack."""
     toolbar = tag(
         "div",
-        _menu("map", "Map", {}),
-        _menu("history", "History", HISTORIES, chosen="all-transparent"),
+        menu("map", "Map", {}),
+        menu("history", "History", HISTORIES, chosen="all-transparent"),
         _switch("best", "Best trajectory", on=True),
         _switch("lines", "Ancestry lines"),
         _switch("rejected", "Rejected candidates"),
         class_="toolbar",
     )
-    colour = _menu("colour", "Colour", {}), tag("div", id="colour-key", class_="colour-key")
+    colour = menu("colour", "Colour", {}), tag("div", id="colour-key", class_="colour-key")
     tools = [name for name in _TOOLS if name != "fit"]
     views = tag(
         "div",
@@ -175,7 +177,7 @@ def view(name: str, description: str, title: str | None = None, tools: Sequence[
 
 def _front(run: Run) -> Html:
     names = {str(k): name for k, name in enumerate(run.objectives.names)}
-    menus = join(_menu("across", "Across", names), _menu("up", "Up", names, chosen="1"))
+    menus = join(menu("across", "Across", names), menu("up", "Up", names, chosen="1"))
     return tag(
         "div",
         view(
@@ -201,7 +203,7 @@ def _thinning(run: Run, scene: Scene) -> Html | None:
     return tag("p", text, class_="notice", id="thinned")
 
 
-def _menu(name: str, label: str, choices: Mapping[str, str], chosen: str | None = None) -> Html:
+def menu(name: str, label: str, choices: Mapping[str, str], chosen: str | None = None) -> Html:
     options = [
         tag("option", text, value=value, selected="" if value == chosen else None)
         for value, text in choices.items()

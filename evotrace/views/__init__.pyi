@@ -1,3 +1,10 @@
+from ._archive import ArchiveMap as ArchiveMap
+from ._archive import Picture as Picture
+from ._archive import archive_colouring as archive_colouring
+from ._archive import coverage_chart as coverage_chart
+from ._archive import insertion_chart as insertion_chart
+from ._archive import n_measures as n_measures
+from ._archive import qd_score_chart as qd_score_chart
 from ._chart import Chart as Chart
 from ._chart import Heat as Heat
 from ._chart import Line as Line

@@ -69,14 +69,14 @@ def colourings(analysis: "Analysis", ids: Rows = slice(None)) -> dict[str, Calla
     offered |= {
         "fitness": partial(_by_objective, ids, run, None if run.objectives.is_pareto else 0),
         "operator": partial(_by_operator, ids, run),
-        "novelty": lambda: _graded(
+        "novelty": lambda: graded(
             ids, "novelty", analysis.novelty, "plasma", zero="0 (a repeat)", missing="not measured"
         ),
-        "generation": lambda: _graded(ids, "born in generation", run.born.astype(float), "cividis"),
+        "generation": lambda: graded(ids, "born in generation", run.born.astype(float), "cividis"),
     }
     if run.violation.any():
         offered["violation"] = partial(
-            _graded, ids, "constraint violation", run.violation, "plasma", zero="0 (feasible)"
+            graded, ids, "constraint violation", run.violation, "plasma", zero="0 (feasible)"
         )
     if analysis.families:
         offered["family"] = partial(_by_family, ids, analysis)
@@ -119,11 +119,9 @@ def _by_objective(ids: Rows, run: Run, objective: int | None) -> Colouring:
     # Where some are feasible, an infeasible individual must not look like the best.
     infeasible = run.violation > 0 if (run.violation == 0).any() else None
     if objective is None:
-        return _graded(ids, "score", run.score, "viridis", infeasible=infeasible)
+        return graded(ids, "score", run.score, "viridis", infeasible=infeasible)
     name, flip = run.objectives.names[objective], run.objectives.maximize[objective]
-    return _graded(
-        ids, name, run.fitness[:, objective], "viridis", flip=flip, infeasible=infeasible
-    )
+    return graded(ids, name, run.fitness[:, objective], "viridis", flip=flip, infeasible=infeasible)
 
 
 def account_colours(run: Run, names: list[str]) -> dict[str, str]:
@@ -152,7 +150,7 @@ def _by_family(ids: Rows, analysis: "Analysis") -> Colouring:
 
 def _by_column(ids: Rows, column: Column) -> Colouring:
     if column.categories is None and column.kind != "bit":
-        return _graded(
+        return graded(
             ids, column.name, column.numbers(), "cividis", missing="none", log=column.is_log
         )
     codes = np.nan_to_num(column.numbers(ids), nan=-1).astype(np.int64)
@@ -171,7 +169,7 @@ def _named(
     return Colouring(label, levels, *_palettes(colours), [], _in_use(keys, levels))
 
 
-def _graded(
+def graded(
     ids: Rows,
     label: str,
     values: FloatArray,
@@ -182,16 +180,18 @@ def _graded(
     zero: str | None = None,
     missing: str = "NaN",
     log: bool = False,
+    fitted: FloatArray | None = None,
 ) -> Colouring:
     """A ramp. 0 stands apart if it has a meaning of its own, or a log scale has no place for it."""
-    graded = values if infeasible is None else values[~infeasible]
-    graded = graded[np.isfinite(graded)]
-    graded = graded[graded > 0] if zero or log else graded
-    scale = Scale.fit(graded)
-    if log and len(graded):
+    if fitted is None:
+        fitted = values if infeasible is None else values[~infeasible]
+    fitted = fitted[np.isfinite(fitted)]
+    fitted = fitted[fitted > 0] if zero or log else fitted
+    scale = Scale.fit(fitted)
+    if log and len(fitted):
         scale = Scale("log", scale.knots[[0, -1]])
     values = values[ids]
-    positions, ticks = scale.position(values), scale.ticks() if len(graded) else []
+    positions, ticks = scale.position(values), scale.ticks() if len(fitted) else []
     if flip:
         positions, ticks = 1 - positions, [(1 - at, text) for at, text in ticks]
     steps = RAMP.start + positions * (len(RAMP) - 1) + 0.5

@@ -37,6 +37,7 @@ def best_design(analysis: "Analysis") -> Design | None:
     if np.isnan(run.score[best]):
         return None
     groups = [list(zip(run.objectives.names, run.fitness[best], strict=True))]
+    groups.append(list(zip(run.measure_names, run.measures[best], strict=True)))
     columns, text = list(analysis.variables.values()), ""
     is_listed = analysis.has_variables and (run.space.variables or not run.genomes.is_matrix)
     if is_listed:

@@ -72,8 +72,8 @@ def _hidden_goal(analysis: "Analysis", sign: int) -> tuple[float, str] | None:
 def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
     """De Lorenzo et al.'s Figure 3."""
     lines = [
-        _averaged("search space", chart.true_exploration_rate, _BLUE),
-        _averaged("2-D map", chart.exploration_rate, _ORANGE, dashed=True),
+        averaged("search space", chart.true_exploration_rate, _BLUE),
+        averaged("2-D map", chart.exploration_rate, _ORANGE, dashed=True),
     ]
     reading = (
         "The share of births that landed far from all earlier individuals; by default, farther "
@@ -92,9 +92,9 @@ def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
 
 def index_chart(analysis: "Analysis") -> Chart:
     """Novelty beside that of random search."""
-    lines = [_averaged("index", analysis.exploration_index, _BLUE)]
+    lines = [averaged("index", analysis.exploration_index, _BLUE)]
     if np.nanmax(analysis.repeat_rate) > 0:
-        lines.append(_averaged("share of repeats", analysis.repeat_rate, _GREEN))
+        lines.append(averaged("share of repeats", analysis.repeat_rate, _GREEN))
     reading = (
         "How far new genomes land from earlier ones, relative to random search: 1 is random "
         "search, 0 is no new genome. Unlike the rate, it can be compared between runs."
@@ -252,7 +252,7 @@ def _averaging(analysis: "Analysis") -> str:
     return f" Each point is the mean of {width:,} generations." if width > 1 else ""
 
 
-def _averaged(label: str, values: FloatArray, colour: str, dashed: bool = False) -> Line:
+def averaged(label: str, values: FloatArray, colour: str, dashed: bool = False) -> Line:
     """For noisy series, of which a sample would be a scribble."""
     starts = np.arange(0, len(values), _width(len(values)))
     is_known = np.isfinite(values)

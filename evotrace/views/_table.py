@@ -22,13 +22,15 @@ class Field(NamedTuple):
 
 
 def extra_columns(run: Run) -> list[Column]:
-    """The evaluation time if it is known, and the extras that have one value per individual."""
+    """The measures, the evaluation time if it is known, and the extras that are one value each."""
+    measures = list(map(Column, run.measure_names, run.measures.T))
     timed = [] if np.isnan(run.seconds).all() else [Column("seconds", run.seconds)]
-    return timed + [Column(name, values) for name, values in run.extras.items() if values.ndim == 1]
+    extras = [Column(name, values) for name, values in run.extras.items() if values.ndim == 1]
+    return measures + timed + extras
 
 
 def fields_of(analysis: "Analysis") -> list[Field]:
-    """Objectives, the family, variables, constraints and extras, in that order.
+    """Objectives, the family, measures, variables, constraints and extras, in that order.
 
     If the axes have no room for all, they go to the objectives and the variables that matter most.
     """
@@ -41,6 +43,8 @@ def fields_of(analysis: "Analysis") -> list[Field]:
     if families := tuple(family.name for family in analysis.families):
         labels = np.array([*families, None], object)[analysis.family_of(np.arange(len(run)))]
         fields.append(Field("family", Column("family", labels, Variable(choices=families)), True))
+    extras, n_measures = extra_columns(run), len(run.measure_names)
+    fields += [Field("extra", c, k < MOST_AXES // 2) for k, c in enumerate(extras[:n_measures])]
     room = max(MOST_AXES - len(fields), MOST_AXES // 2)
     chosen = [name for name in analysis.sensitivity.ranked if _fits(analysis.variables[name])][
         :room
@@ -51,7 +55,7 @@ def fields_of(analysis: "Analysis") -> list[Field]:
         fields.append(Field("constraint", Column(*pair), k < room))
     room -= len(names.constraint_names)
     return fields + [
-        Field("extra", c, k < room and _fits(c)) for k, c in enumerate(extra_columns(run))
+        Field("extra", c, k < room and _fits(c)) for k, c in enumerate(extras[n_measures:])
     ]
 
 

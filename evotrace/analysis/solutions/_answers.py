@@ -17,8 +17,9 @@ _NOTABLE = 0.25
 
 
 def answers(analysis: "SolutionMeasures") -> dict[str, str]:
-    """By topic: families, importance, no effect, bounds and constraints. Silent ones are absent."""
+    """By topic, such as families, importance and constraints. Silent ones are absent."""
     found = {
+        "archive": _archive(analysis),
         "families": _families(analysis),
         "importance": _importance(analysis),
         "no effect": _idle(analysis),
@@ -32,6 +33,14 @@ def _some(items: list[str], separator: str = ", ") -> str:
     more = len(items) - _MOST_NAMED
     named = separator.join(shorten(item, 200) for item in items[:_MOST_NAMED])
     return named + f" and {more:,} more" * (more > 0)
+
+
+def _archive(analysis: "SolutionMeasures") -> str:
+    if (archive := analysis.run.archive) is None:
+        return ""
+    rates = analysis.insertions["rate"].sort_values(ascending=False, kind="stable")
+    each = [f"{percent(rate)} for {name}" for name, rate in rates.items() if name != "no operator"]
+    return f"{archive.summary()}." + f" The insertion rate was {_some(each)}." * bool(each)
 
 
 def _families(analysis: "SolutionMeasures") -> str:

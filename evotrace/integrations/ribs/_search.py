@@ -72,24 +72,24 @@ class Search(Follower):
         objective = np.zeros(size) if objective is None else objective
         parents, parentage = np.full((size, 2), -1), np.empty(size, np.int8)
         operators: list[str] = []
-        extras, spans = {"emitter": np.empty(size, np.int32)} | _numbers(fields, size), {}
+        makers, spans = np.empty(size, np.int32), {}
         for place, count in counts.items():
             rows = spans[self._emitters[place]] = slice(len(operators), len(operators) + count)
             lineage = self._lineages.get(self._emitters[place], UNKNOWN)
             operators += [self._names[place]] * count
-            parentage[rows], extras["emitter"][rows] = lineage.parentage, place
+            parentage[rows], makers[rows] = lineage.parentage, place
             if lineage.parents is not None:
                 parents[rows, : len(lineage.parents)] = lineage.parents.T
         if not (self.run.recorder.n_generations or len(self.run.recorder)):
             parentage[parentage == Parentage.UNKNOWN] = Parentage.FOUNDER
-        archives = _archives(scheduler)
+        archives, share_names = _archives(scheduler), len(set(self._names)) < len(emitters)
         ids = self.run.record(
             solutions,
             objective,
             parents,
             operators[0] if operators.count(operators[0]) == size else operators,
             parentage=parentage,
-            extras=extras if len(emitters) > 1 or len(extras) > 1 else None,
+            extras=_numbers(fields, size) | ({"emitter": makers} if share_names else {}),
             measures=_description.as_measures(archives[0], measures),
         )
         self._unended.append(ids)

@@ -128,6 +128,13 @@ class RunData {
     return this.trail[this.trailIndex(frame)];
   }
 
+  /** One of the genomes that are text. Long ones are kept as lines, which they share. */
+  text(index) {
+    if (this.texts) return this.texts[index];
+    const places = stretch(this.linePlaces, this.linesEnd, index, index);
+    return Array.from(places, (place) => this.lines[place]).join("");
+  }
+
   parentIds(row) {
     return stretch(this.parents, this.parentsEnd, row, row);
   }

@@ -22,7 +22,7 @@ function idLink(id) {
 
 /** A genome that has no named variables. `text` gives a variable's value. */
 function genomeText(run, row, text = (field) => field.text(row), most = Infinity) {
-  if (run.texts) return run.texts[run.textIndex[run.slots[row]]];
+  if (run.textIndex) return run.text(run.textIndex[run.slots[row]]);
   const genes = run.variables.slice(0, most).map(text);
   const more = (run.genome.size ?? 0) - genes.length;
   const isBits = run.genome.kind === "bit";
@@ -67,7 +67,7 @@ function describe(run, row, others = null) {
   let genome;
   if (!run.isDetailed[row]) {
     genome = element("code", {}, `Left out to save space: run.genomes[${run.ids[row]}]`);
-  } else if (isNamed && !run.texts) {
+  } else if (isNamed && !run.textIndex) {
     genome = list(named(["variable"], MOST_GENES.named));
   } else {
     const most = others ? (MOST_GENES[kind] ?? MOST_GENES.other) : Infinity;

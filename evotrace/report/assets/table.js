@@ -20,8 +20,8 @@ class Table {
     ];
     const isOneWord = !run.genome.isNamed && ["bit", "permutation"].includes(run.genome.kind);
     const listed = run.variables.slice(0, MOST_LISTED_VARIABLES);
-    this.columns = around(run.texts || isOneWord ? [genome] : listed);
-    this.exported = around(run.texts ? [genome] : run.variables);
+    this.columns = around(run.textIndex || isOneWord ? [genome] : listed);
+    this.exported = around(run.textIndex ? [genome] : run.variables);
 
     const act = (id, action) =>
       (byId(id).onclick = () => {
