@@ -1,4 +1,4 @@
-"""What tracing costs in eight more libraries, writing included, on a free objective.
+"""What tracing costs in ten more libraries, writing included, on a free objective.
 
 python benchmarks/capture_libraries.py [--cpu] [library ...]
 
@@ -24,7 +24,8 @@ import evotrace
 
 # On a busy machine, `--cpu` gives steadier figures. It counts the writer's thread too.
 CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
-NEAT_CONFIG = Path(__file__).resolve().parents[1] / "integrations" / "neat.cfg"
+INTEGRATIONS = Path(__file__).resolve().parents[1] / "integrations"
+NEAT_CONFIG = INTEGRATIONS / "neat.cfg"
 D, SIZE = 10, 50
 STORES = itertools.count()
 
@@ -116,6 +117,30 @@ def run_gplearn():
     SymbolicRegressor(population_size=200, generations=8, random_state=1).fit(rows, rows.prod(1))
 
 
+def run_ribs():
+    import ribs
+
+    archive = ribs.archives.GridArchive(solution_dim=D, dims=(50, 50), ranges=[(-5, 5)] * 2, seed=1)
+    start = {"x0": np.zeros(D), "batch_size": SIZE, "seed": 1}
+    scheduler = ribs.schedulers.Scheduler(
+        archive, [ribs.emitters.GaussianEmitter(archive, sigma=0.5, **start)]
+    )
+    for _ in range(1000):
+        points = scheduler.ask()
+        scheduler.tell(-(points**2).sum(axis=1), points[:, :2])
+
+
+def run_openevolve(history=False):
+    import openevolve
+    from recipe_openevolve import PROGRAM, StandIn, evaluate
+
+    config = openevolve.config.Config(log_level="ERROR")
+    model = openevolve.config.LLMModelConfig(name="stand-in", init_client=StandIn)
+    config.llm.models = config.llm.evaluator_models = [model]
+    config.evolution_trace.enabled = config.evolution_trace.include_code = history
+    openevolve.run_evolution(PROGRAM, evaluate, config, iterations=100)
+
+
 #: Each library's job, and the name of its own history if that can be switched on.
 LIBRARIES = {
     "optuna": (run_optuna, None),
@@ -126,6 +151,8 @@ LIBRARIES = {
     "mealpy": (run_mealpy, "save_population"),
     "neat": (run_neat, "StatisticsReporter"),
     "gplearn": (run_gplearn, None),
+    "ribs": (run_ribs, None),
+    "openevolve": (run_openevolve, "evolution_trace"),
 }
 
 
@@ -150,6 +177,7 @@ def measure(name, job, history):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    sys.path.append(str(INTEGRATIONS))
     wanted = [word for word in sys.argv[1:] if word != "--cpu"] or LIBRARIES
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for library in filter(importlib.util.find_spec, wanted):

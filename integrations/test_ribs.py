@@ -204,6 +204,17 @@ def test_without_an_objective_only_the_elites_are_counted(store):
     check(evotrace.open_run(store), history)
 
 
+def test_a_strategy_may_restart_from_an_archive_that_has_just_grown(store):
+    archive = near()
+    rules = {"es": "openai_es", "selection_rule": "mu", "ranker": "nov", "restart_rule": 1}
+    emitter = emitters.EvolutionStrategyEmitter(archive, sigma0=1, **rules, **START)
+    scheduler = Scheduler(archive, [emitter])
+    with evotrace.trace(store):
+        history = [step(scheduler) for _ in range(6)]
+    check(run := evotrace.open_run(store), history)
+    assert emitter.restarts == 6 and (run.parentage == Parentage.SAMPLED).all()
+
+
 def test_a_batch_that_pyribs_refuses(store):
     scheduler = breeding(grid())
     with evotrace.trace(store):

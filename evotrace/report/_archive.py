@@ -77,7 +77,7 @@ def archive(
         pairs = {str(k): " and ".join(each.labels) for k, each in enumerate(maps)}
         toolbar = tag(
             "div",
-            menu("archive-measures", "Measures", pairs) if len(maps) > 1 else None,
+            menu("archive-measures", "Axes", pairs) if len(maps) > 1 else None,
             tag("div", id="archive-key", class_="colour-key"),
             class_="toolbar",
         )

@@ -21,6 +21,7 @@ _MOST_EFFECTS = 10
 _LEAST_AT_A_BOUND = 0.1
 _MOST_DETAIL_LINES, _LONGEST_LINE = 80, 1_000
 _MOST_OPEN_LINES, _MOST_OPEN_CHARACTERS = 8, 240
+_LONGEST_DESIGN = 200_000
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "place"}
 # Shares that differ by more than this between the fits are given as a range.
 _UNSURE = 0.15
@@ -33,7 +34,7 @@ def link(individual: int) -> Html:
 
 def result(analysis: "Analysis") -> Html | None:
     """The best design with all its digits, beside the answers about the solutions."""
-    if (design := views.best_design(analysis)) is None:
+    if (design := views.best_design(analysis, _LONGEST_DESIGN)) is None:
         return None
     best = card(
         tag("h3", design.title, " ", tag("span", "individual ", link(design.id), class_="aside")),
@@ -192,6 +193,6 @@ def _detail(step: Step) -> Html | None:
     ]
     if len(lines) > len(shown):
         shown.append(tag("span", f"… {counted(len(lines) - len(shown), 'more line')}"))
-    if len(lines) <= _MOST_OPEN_LINES and sum(map(len, lines)) <= _MOST_OPEN_CHARACTERS:
+    if len(lines) <= _MOST_OPEN_LINES and max(map(len, lines)) <= _MOST_OPEN_CHARACTERS:
         return tag("pre", *shown)
     return tag("details", tag("summary", "diff" if is_diff else "expression"), tag("pre", *shown))

@@ -42,7 +42,7 @@ def key_numbers(analysis: "Analysis") -> Html:
     size = f"{sizes.min():,}" + f" to {sizes.max():,}" * bool(np.ptp(sizes))
     repeats = (run.first_seen != np.arange(len(run)))[run.evaluated]
     index = analysis.exploration_index[np.isfinite(analysis.exploration_index)]
-    first, last = analysis.diversity[[0, -1]]
+    first, last = analysis.diversity[[int(np.isnan(analysis.diversity).argmin()), -1]]
     variables = run.space.n_variables if run.genomes.is_matrix else len(analysis.variables) or None
     of_archive = _archive.key_numbers(run)
     return tiles(

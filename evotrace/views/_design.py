@@ -31,7 +31,7 @@ class Design(NamedTuple):
     note: str
 
 
-def best_design(analysis: "Analysis") -> Design | None:
+def best_design(analysis: "Analysis", most_characters: int = _MOST_CHARACTERS) -> Design | None:
     """The run's best, or the compromise on its front. None if no fitness is a number."""
     run, best = analysis.run, analysis.run.best()
     if np.isnan(run.score[best]):
@@ -57,12 +57,12 @@ def best_design(analysis: "Analysis") -> Design | None:
     else:
         title = "The best sample" if analysis.noise else "The best design"
     notes = [analysis.noise.note] if analysis.noise else []
-    if is_cut or len(text) > _MOST_CHARACTERS:
+    if is_cut or len(text) > most_characters:
         notes.append(f"This is its start; run.genomes[{best}] is the whole genome.")
     return Design(
         best,
         title,
         [[(name, shorten(value_text(v), _MOST_CHARACTERS)) for name, v in g] for g in groups if g],
-        shorten(text, _MOST_CHARACTERS).expandtabs(4).splitlines(),
+        shorten(text, most_characters).expandtabs(4).splitlines(),
         " ".join(notes),
     )

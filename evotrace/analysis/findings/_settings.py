@@ -34,7 +34,8 @@ class Settings:
     @property
     def selects_by_rank(self) -> bool:
         """Whether the library always keeps the better ones, as CMA-ES and scipy's DE do."""
-        return "sigma0" in self._values or self.source in ("cma", "pycma", "cmaes", "scipy")
+        libraries = ("cma", "pycma", "cmaes", "scipy", "openevolve")
+        return "sigma0" in self._values or self.source in libraries
 
     @property
     def selects_by_dominance(self) -> bool:

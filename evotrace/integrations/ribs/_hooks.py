@@ -67,7 +67,8 @@ def _emit(method: str, session: Session, emitter: Any, /, *_: Any, **__: Any) ->
 def _sample(session: Session, archive: Any, /, *_: Any, **__: Any) -> Watch:
     if search := _search():
         elites = yield
-        if occupants := search.occupants.get(id(archive)):
+        occupants = search.occupants.get(id(archive))
+        if occupants and not occupants.written:  # a restart samples in the middle of a tell
             search.samples.append(occupants.ids[elites["index"]])
         else:
             search.samples.append(np.full(len(elites["solution"]), -1))

@@ -56,7 +56,9 @@ class Occupants:
                 self.ids = np.append(self.ids, np.full(missing, -1))
                 self._keys = np.append(self._keys, np.zeros(missing, np.int64))
             if is_known:
-                cells = np.unique(np.concatenate(self.written))
+                cells = self.written[0]
+                if len(self.written) > 1:
+                    cells = np.unique(np.concatenate(self.written))
                 released = cells[self.ids[cells] >= 0]
             else:
                 cells, released = np.flatnonzero(state["occupied"]), np.flatnonzero(self.ids >= 0)
@@ -74,6 +76,9 @@ class Occupants:
 
     def _identify(self, keys: list[int], released: IntArray, is_known: bool) -> IntArray:
         """Of equal individuals, each cell gets another for as long as there is one."""
+        offered = dict(self._offered)
+        if is_known and len(offered) == len(self._offered):  # as nearly always
+            return np.array([offered.get(key, -1) for key in keys], np.int64)
         found: dict[int, list[int]] = {key: [] for key in keys}
         before = zip(self._keys[released].tolist(), self.ids[released].tolist(), strict=True)
         for key, individual in chain(before, () if is_known else self._recent, self._offered):

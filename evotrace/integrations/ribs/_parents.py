@@ -11,7 +11,7 @@ _BREEDING = ("GaussianEmitter", "IsoLineEmitter", "GaussianOperator", "IsoLineOp
 
 
 class Lineage(NamedTuple):
-    """Of one emitter's batch. ``parents`` has a column for each child."""
+    """Of one emitter's batch. ``parents`` has a row for each child."""
 
     parentage: Parentage
     parents: IntArray | None = None
@@ -41,16 +41,17 @@ def lineage_of(
     if is_gradient and method == "ask":
         if probes is None or len(probes) not in (1, count):
             return Lineage(Parentage.FOUNDER) if probes is not None else UNKNOWN
-        return Lineage(Parentage.EXACT, np.broadcast_to(probes, (1, count)))
+        return Lineage(Parentage.EXACT, np.broadcast_to(probes, count)[:, None])
     if not (is_gradient or kind in _BREEDING):
         return UNKNOWN
     if not samples:  # the archive is empty
         return Lineage(Parentage.FOUNDER)
-    parents = np.concatenate(samples).reshape(-1, count)
+    parents = np.concatenate(samples).reshape(-1, count).T
     return Lineage(Parentage.EXACT, parents) if parents.min() >= 0 else UNKNOWN
 
 
 def _built_in(owner: Any, method: str) -> str | None:
     """The name of the class that defines the method, if that is one of pyribs' own."""
-    definer = next(kind for kind in type(owner).__mro__ if method in vars(kind))
-    return definer.__name__ if definer.__module__.startswith("ribs.") else None
+    function = getattr(type(owner), method)
+    is_own = getattr(function, "__module__", "").startswith("ribs.")
+    return function.__qualname__.partition(".")[0] if is_own else None

@@ -53,57 +53,40 @@ class Search(Follower):
 
     def told(self, scheduler: Any, objective: Any, measures: Any, fields: dict[str, Any]) -> None:
         """Record the batch, before pyribs can refuse it."""
-        own, self._probes = vars(scheduler), {}
-        if not (self.occupants or len(self.run.recorder)):  # it was asked before the trace began
+        own, emitters = vars(scheduler), _emitters(scheduler)
+        if not self.occupants:  # it may have been asked before the trace began
             self.update(scheduler)
-        solutions, emitters = own["_cur_solutions"], _emitters(scheduler)
         if list(map(id, emitters)) != self._emitters:
             self._emitters = list(map(id, emitters))
             self._names = _description.operators_of(emitters)[0]
-        places = (
-            np.flatnonzero(own["_active_arr"]) if "_active_arr" in own else range(len(emitters))
-        )
+        places = own["_active_arr"].nonzero()[0] if "_active_arr" in own else range(len(emitters))
         counts = {place: own["_num_emitted"][place] for place in places}
-        is_probing, size = own["_last_called"] == "ask_dqd", len(solutions)
-        if is_probing:
-            self._probes = dict.fromkeys(self._emitters, np.empty(0, np.int64))
-        if not size:
-            return
-        objective = np.zeros(size) if objective is None else objective
-        parents, parentage = np.full((size, 2), -1), np.empty(size, np.int8)
-        operators: list[str] = []
-        makers, spans = np.empty(size, np.int32), {}
-        for place, count in counts.items():
-            rows = spans[self._emitters[place]] = slice(len(operators), len(operators) + count)
-            lineage = self._lineages.get(self._emitters[place], UNKNOWN)
-            operators += [self._names[place]] * count
-            parentage[rows], makers[rows] = lineage.parentage, place
-            if lineage.parents is not None:
-                parents[rows, : len(lineage.parents)] = lineage.parents.T
-        if not (self.run.recorder.n_generations or len(self.run.recorder)):
-            parentage[parentage == Parentage.UNKNOWN] = Parentage.FOUNDER
-        archives, share_names = _archives(scheduler), len(set(self._names)) < len(emitters)
-        ids = self.run.record(
-            solutions,
-            objective,
-            parents,
-            operators[0] if operators.count(operators[0]) == size else operators,
-            parentage=parentage,
-            extras=_numbers(fields, size) | ({"emitter": makers} if share_names else {}),
-            measures=_description.as_measures(archives[0], measures),
-        )
-        self._unended.append(ids)
-        if is_probing:
-            self._probes = {emitter: ids[rows] for emitter, rows in spans.items()}
-        self._offer(scheduler, (solutions, objective, measures), ids)
+        solutions, ids = own["_cur_solutions"], np.empty(0, np.int64)
+        if size := len(solutions):
+            objective = np.zeros(size) if objective is None else objective
+            extras = _numbers(fields, size)
+            if len(set(self._names)) < len(emitters):
+                extras["emitter"] = np.repeat(list(counts), list(counts.values()))
+            ids = self.run.record(
+                solutions,
+                objective,
+                **self._lineage(counts, size),
+                extras=extras,
+                measures=_description.as_measures(_archives(scheduler)[0], measures),
+            )
+            self._unended.append(ids)
+            self._offer(scheduler, (solutions, objective, measures), ids)
+        self._probes = {}
+        if own["_last_called"] == "ask_dqd":
+            batches = np.split(ids, np.cumsum(list(counts.values()))[:-1])
+            self._probes = dict(zip(self._emitters, batches, strict=True))
 
     def update(self, scheduler: Any) -> None:
         """Catch up with the archives."""
-        archives = _archives(scheduler)
-        known = {id(each): self.occupants.get(id(each)) for each in archives if _store(each)}
-        self.occupants = {
-            id(each): known[id(each)] or Occupants(each) for each in archives if id(each) in known
-        }
+        archives, known = _archives(scheduler), self.occupants
+        if list(known) != list(map(id, archives)):
+            keeping = filter(_keeps_elites, archives)
+            self.occupants = {id(each): known.get(id(each)) or Occupants(each) for each in keeping}
 
         def adopt(batch: Batch) -> IntArray:
             measures = _description.as_measures(archives[0], batch[2])
@@ -129,6 +112,31 @@ class Search(Follower):
         else:
             recorder.generation(np.concatenate(batches))
 
+    def _lineage(self, counts: dict[int, int], size: int) -> dict[str, Any]:
+        """Parents, parentage and operators, from how many solutions each emitter gave."""
+        given = [
+            (self._names[place], count, self._lineages.get(self._emitters[place], UNKNOWN))
+            for place, count in counts.items()
+            if count
+        ]
+        columns: dict[str, Any]
+        if len(given) == 1:
+            name, _, (parentage, parents) = given[0]
+            columns = {"operator": name, "parentage": parentage, "parents": parents}
+        else:
+            table, kinds, names = np.full((size, 2), -1), np.empty(size, np.int8), list[str]()
+            for name, count, (parentage, parents) in given:
+                rows = slice(len(names), len(names) + count)
+                kinds[rows] = parentage
+                names += [name] * count
+                if parents is not None:
+                    table[rows, : parents.shape[1]] = parents
+            columns = {"operator": names, "parentage": kinds, "parents": table}
+        if not len(self.run.recorder):
+            is_unknown = np.equal(columns["parentage"], Parentage.UNKNOWN)
+            columns["parentage"] = np.where(is_unknown, Parentage.FOUNDER, columns["parentage"])
+        return columns
+
     def _offer(self, scheduler: Any, batch: Batch, ids: IntArray) -> None:
         for archive in _archives(scheduler):
             if occupants := self.occupants.get(id(archive)):
@@ -144,7 +152,7 @@ def _archives(scheduler: Any) -> list[Any]:
     return [archive for archive in map(vars(scheduler).get, _ROLES) if archive is not None]
 
 
-def _store(archive: Any) -> bool:
+def _keeps_elites(archive: Any) -> bool:
     fields = getattr(vars(archive).get("_store"), "_fields", ())
     return "solution" in fields and "objective" in fields and "measures" in fields
 
