@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from cases_openevolve import StandIn, configuration, engine_in, numbers, tidily
+from cases_openevolve import OneAtATime, StandIn, configuration, engine_in, numbers, tidily
 from openevolve.controller import EvolutionFailedError
 from openevolve.population import PopulationStrategy
 
@@ -95,6 +95,13 @@ def test_a_program_that_the_database_refuses_was_still_evaluated(evolve, store):
     _, _, run = evolve(strategy=strategy, iterations=20)
     assert recorded(run) == calls(store)
     assert run.extras["first"].any() and not run.extras["first"][run.members].any()
+
+
+def test_programs_that_an_early_stop_leaves_unread_have_rows(evolve, store, monkeypatch):
+    monkeypatch.setattr("openevolve.process_parallel.ProcessPoolExecutor", OneAtATime)
+    database, _, run = evolve(iterations=9, target_score=-99)
+    assert recorded(run) == calls(store) and len(database.programs) <= 2
+    assert len(run) == 4 and run.status == "finished"
 
 
 def test_a_model_that_fails_fails_the_run_without_its_words(evolve, store):

@@ -157,6 +157,18 @@ def test_a_step_along_gradients_comes_from_the_solution_that_has_them(store):
     np.testing.assert_array_equal(x[1, 13:, 3:], x[1, [6] * 6, 3:])
 
 
+def test_evaluating_an_elite_again_for_its_gradient_is_no_waste(store):
+    archive = grid()
+    emitter = emitters.GradientOperatorEmitter(archive, sigma=0.0, sigma_g=0.3, **START)
+    scheduler, rng = Scheduler(archive, [emitter]), np.random.default_rng(0)
+    with evotrace.trace(store):
+        for _ in range(40):
+            scheduler.tell_dqd(*evaluate(scheduler.ask_dqd()), rng.normal(size=(6, 3, D)))
+            step(scheduler)
+    analysis = evotrace.analyze(store)
+    assert analysis.repeat_rate.mean() > 0.45 and analysis.verdict.startswith("No alarm")
+
+
 def test_what_the_program_does_to_the_archive_is_followed(store):
     scheduler = breeding(archive := grid())
     archive.add_single(np.ones(D), -1.0, [1, 1])

@@ -165,7 +165,7 @@ def _step_in_cells(facts: Facts) -> float:
 def steps_too_large(facts: Facts) -> Finding | None:
     """Children are hardly more like their own parent than like another's, in genes or measures."""
     run, children = facts.run, _late_children(facts)
-    if not facts.is_numeric or len(children) < MIN_CHILDREN:
+    if not facts.is_numeric or len(children) < MIN_CHILDREN or facts.settings.uses_gradients:
         return None
     parents = facts.parent(children)
     if len(np.unique(parents)) < MIN_PARENTS:

@@ -77,7 +77,11 @@ def collapsed(facts: Facts) -> Finding | None:
     )
 
 
-@rule(_needs.evaluations, _needs.at_least(WASTED_MIN_EVALUATIONS))
+@rule(
+    _needs.need(lambda facts: not facts.settings.uses_gradients),
+    _needs.evaluations,
+    _needs.at_least(WASTED_MIN_EVALUATIONS),
+)
 def wasted_evaluations(facts: Facts) -> Finding | None:
     """Many evaluations repeat a genome. Those that follow from its being over are not counted."""
     run = facts.run

@@ -38,6 +38,11 @@ class Settings:
         return "sigma0" in self._values or self.source in libraries
 
     @property
+    def uses_gradients(self) -> bool:
+        """Whether steps follow gradients, for which the search evaluates known genomes again."""
+        return any(key.startswith("Gradient") and "Emitter" in key for key in self._values)
+
+    @property
     def selects_by_dominance(self) -> bool:
         """Whether the selection is one that is made for several objectives."""
         is_known = self.key_of(("selNSGA2", "selNSGA3", "selSPEA2", "selTournamentDCD"))

@@ -84,7 +84,7 @@ def _write(session: Session, store: Any, /, indices: Any, *_: Any, **__: Any) ->
 _INNER = partial(Patch, when=_is_in_scheduler)
 ADAPTER = Adapter(
     "ribs",
-    "0.8 to 0.12",
+    "0.12",
     {
         "ribs.schedulers:Scheduler.ask": partial(_ask, "ask"),
         "ribs.schedulers:Scheduler.ask_dqd": partial(_ask, "ask_dqd"),

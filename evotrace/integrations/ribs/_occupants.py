@@ -77,8 +77,9 @@ class Occupants:
     def _identify(self, keys: list[int], released: IntArray, is_known: bool) -> IntArray:
         """Of equal individuals, each cell gets another for as long as there is one."""
         offered = dict(self._offered)
-        if is_known and len(offered) == len(self._offered):  # as nearly always
-            return np.array([offered.get(key, -1) for key in keys], np.int64)
+        ids = [offered.get(key, -1) for key in keys]
+        if is_known and len(offered) == len(self._offered) and -1 not in ids:  # as nearly always
+            return np.array(ids, np.int64)
         found: dict[int, list[int]] = {key: [] for key in keys}
         before = zip(self._keys[released].tolist(), self.ids[released].tolist(), strict=True)
         for key, individual in chain(before, () if is_known else self._recent, self._offered):
