@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from evotrace.live import _archive
 from evotrace.model import NOT_EVALUATED, Array, FloatArray, IntArray, Objectives, Problem, Run
 
-ARRAYS = ("fitness", "constraints", "born_end", "unseen")
+ARRAYS = ("fitness", "constraints", "born_end", "unseen", *_archive.ARRAYS)
 _HISTORY = 256
 _SAMPLES_PER_UPDATE = 12
 _RATE_SECONDS = 5.0
@@ -29,7 +30,7 @@ class RunningCounts:
         self.evaluations = self.generations = self.last_gain = 0
         self.best: FloatArray = np.empty(0)
         self.rate = math.nan
-        self.has_archive = False
+        self.has_archive, self.archive = False, _archive.RunningArchive()
         self.history: list[tuple[int, float]] = []
         self._seen = self._unseen = 0
         self._moments: deque[tuple[float, int]] = deque()
@@ -49,6 +50,8 @@ class RunningCounts:
         self.evaluations = total - marked + self._unseen
         self.generations = lengths.get("born_end", 0)
         self.has_archive = "archive_end" in lengths
+        if self.has_archive or not self.generations:
+            self.archive.update(lengths, rows, attributes.get("maximize", [False])[0])
         self._time(now)
         # Where rows are amended later, only ``recount`` knows which is the best.
         is_amended = "late_constraints" in lengths or "late_fitness" in lengths
@@ -64,6 +67,7 @@ class RunningCounts:
         """Start again from the whole run, which may hold rows and amendments that never came by."""
         self.best, self.history, self.last_gain, self._seen = np.empty(0), [], 0, 0
         self.evaluations, self.generations = run.n_evaluations, run.n_generations
+        self.archive.recount(run)
         self._gains(run.objectives, run.fitness, run.violation, run.born_end, _HISTORY)
 
     def _time(self, now: float) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from rich.text import Text
 
 from evotrace._text import counted, number, percent, visible
+from evotrace.live._archive import RunningArchive
 from evotrace.live._review import Review
 from evotrace.live._summary import Summary
 
@@ -53,7 +54,7 @@ def _fitness(summary: Summary) -> list[Text]:
     best += ", …" * (len(values) > _MOST_OBJECTIVES)
     luck = " (partly luck)" * bool(review and review.is_noisy)
     if counts.has_archive:
-        return [*_archive(review), Text(f"best {best}{luck}")]
+        return [*_archive(counts.archive), Text(f"best {best}{luck}")]
     if len(values) > 1:
         parts = [Text(f"best of each {best}{luck}")]
         if review and review.front_size is not None:
@@ -69,13 +70,13 @@ def _fitness(summary: Summary) -> list[Text]:
     return parts
 
 
-def _archive(review: Review | None) -> list[Text]:
-    if review is None or review.elites is None:
+def _archive(archive: RunningArchive) -> list[Text]:
+    if math.isnan(archive.elites):
         return []
-    parts = [_course("QD score", number(review.qd_score, 6), review.scores)]
-    if not math.isnan(review.coverage):
-        parts.append(Text.assemble("coverage ", (percent(review.coverage), "bold")))
-    return [*parts, Text(counted(review.elites, "elite"))]
+    parts = [_course("QD score", number(archive.qd_score, 6), archive.history)]
+    if not math.isnan(archive.coverage):
+        parts.append(Text.assemble("coverage ", (percent(archive.coverage), "bold")))
+    return [*parts, Text(counted(int(archive.elites), "elite"))]
 
 
 def _course(label: str, value: str, history: list[tuple[int, float]]) -> Text:

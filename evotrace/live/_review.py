@@ -26,9 +26,6 @@ class Review:
         repeats: The share of the recent evaluations that repeat an earlier genome.
         volumes: ``(generation, hypervolume)`` of some populations, up to the last.
         front_size: How many different results of the last population are non-dominated.
-        elites: How many the archive holds, if the run has one.
-        coverage: The share of its cells that they fill, if it has a limit.
-        scores: ``(generation, QD score)`` of some generations, up to the last.
     """
 
     def __init__(self, run: Run) -> None:
@@ -44,25 +41,13 @@ class Review:
         self.median = self.distinct = self.spread = math.nan
         self.volumes: list[tuple[int, float]] = []
         self.front_size: int | None = None
-        self.elites: int | None = None
-        self.coverage = math.nan
-        self.scores: list[tuple[int, float]] = []
-        if (archive := run.archive) is not None:
-            self.elites = int(archive.sizes[-1])
-            self.coverage = float(archive.coverage[-1]) if archive.layout().n_cells else math.nan
-            shown = evenly(np.arange(archive.n_generations), 5 * _N_VOLUMES)
-            self.scores = list(zip(shown.tolist(), archive.qd_score[shown].tolist(), strict=True))
-        elif run.n_generations:
+        if run.n_generations and run.archive is None:
             with np.errstate(all="ignore"):
                 self._measure(run, run.population(-1))
 
     @property
     def hypervolume(self) -> float:
         return self.volumes[-1][1] if self.volumes else math.nan
-
-    @property
-    def qd_score(self) -> float:
-        return self.scores[-1][1] if self.scores else math.nan
 
     def _measure(self, run: Run, members: IntArray) -> None:
         self.distinct = len(np.unique(run.first_seen[members])) / len(members)

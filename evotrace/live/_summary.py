@@ -64,14 +64,14 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """The same as strict JSON."""
         counts, review = self.counts, self.review
-        figures = ["median", "hypervolume", "front_size", "elites", "coverage", "qd_score"]
-        figures += ["spread", "distinct", "repeats"]
+        figures = ("median", "hypervolume", "front_size", "spread", "distinct", "repeats")
         summary = {
             "generation": counts.generations - 1 if counts.generations else None,
             "evaluations": counts.evaluations,
             "evaluations_per_second": counts.rate,
             "best": counts.best,
             **{name: getattr(review, name, None) for name in figures},
+            **{name: getattr(counts.archive, name) for name in ("elites", "coverage", "qd_score")},
             "can_stop": self.can_stop,
             "verdict": review and review.verdict,
             "findings": [finding.to_dict() for finding in review.findings] if review else [],

@@ -37,11 +37,13 @@ class Archive:
 
     Attributes:
         n_generations: The generations that it covers.
+        n_changes: How often a cell was filled, emptied or given to another.
     """
 
     def __init__(self, source: Source, fitness: FloatArray, maximize: bool) -> None:
         self._source, self._fitness, self._maximize = source, fitness, maximize
         self.n_generations = source.lengths["archive_end"]
+        self.n_changes = source.lengths["archive_cell"]
 
     def __repr__(self) -> str:
         return f"<Archive: {self.summary()}>"

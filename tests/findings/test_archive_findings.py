@@ -92,4 +92,16 @@ def test_the_live_summary_shows_the_archive(store, capsys):
     assert "QD score 24" in shown and "coverage 1%" in shown and "! archive stuck" in shown
     watch(store, once=True, as_json=True)
     summary = json.loads(capsys.readouterr().out)
-    assert (summary["elites"], summary["qd_score"]) == (4, run.archive.qd_score[-1])
+    assert (summary["elites"], summary["qd_score"]) == (4, pytest.approx(run.archive.qd_score[-1]))
+
+
+def test_the_live_figures_need_no_review(store, capsys, monkeypatch):
+    monkeypatch.setattr("evotrace.live._display._MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("evotrace.recording._committer.COMMIT_SECONDS", 0)
+    with evotrace.trace(store, live=True) as recorder:
+        recorder.evaluated([0, 1, 2], [1, 2, 4])
+        for size, elites in (3, {0: 0, 1: 1}), (5, {0: 0, 1: 2, 2: 1}), (4, {1: 2, 3: 1}):
+            recorder.describe_archive(size, offset=10)
+            recorder.generation(elites)
+    last = capsys.readouterr().err.splitlines()[-1]
+    assert "QD score 14" in last and "coverage 50% | 2 elites" in last
