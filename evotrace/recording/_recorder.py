@@ -185,12 +185,7 @@ class Recorder:
                 self._committer.append(rows)
 
     def generation(
-        self,
-        ids: Any,
-        islands: ArrayLike | None = None,
-        *,
-        evaluations: int | None = None,
-        ended: tuple[int, float] | None = None,
+        self, ids: Any, islands: ArrayLike | None = None, *, evaluations: int | None = None
     ) -> None:
         """End a generation.
 
@@ -200,7 +195,6 @@ class Recorder:
                 and -1 for an empty one. For an archive without cells, it is a list of ids.
             islands: For each member, the number of its island.
             evaluations: The run's calls of the objective so far, if not all were recorded.
-            ended: If it ended earlier: how many individuals there were then, and the time.
         """
         with self._session.lock:
             self._check_open()
@@ -212,9 +206,6 @@ class Recorder:
             else:
                 cells, members = self._archive.elites(ids, layout)
                 rows = self._archive.generation(layout, cells, members)
-            if ended is not None:  # a resumed run's stored generations stay as they are
-                stored = 0 if self._replay is None else len(self._replay.run)
-                rows["born_end"][0], rows["wall"][0] = max(ended[0], stored), ended[1]
             if self._replay is None or not self._replay.has_generation(members[members >= 0]):
                 if evaluations is not None:
                     calls = whole_number("evaluations", evaluations, at_least=0)
@@ -226,6 +217,8 @@ class Recorder:
     def earlier_generation(self, ids: IntArray, born: int, wall: float) -> None:
         """End a generation that ended at this time, when the run had so many individuals."""
         with self._session.lock:
+            if self._replay is not None and born <= self._replay.run.born_end.max(initial=0):
+                return  # the resumed run has it already
             rows = self._rows.generation(ids, None)
             rows["born_end"][0], rows["wall"][0] = born, wall
             self._committer.append(rows)

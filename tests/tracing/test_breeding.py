@@ -105,6 +105,27 @@ def test_children_may_be_made_in_threads(store):
     assert_is_whole(evotrace.open_run(store), populations)
 
 
+def test_founders_that_are_kept_and_scored_again_begin_no_run(store):
+    kept = []
+
+    def scores(score, population):
+        kept.extend(population[: 8 - len(kept)])
+        return [score(genes) for genes in [*kept, *population]][8:]
+
+    slow = evotrace.objective(lambda genes: time.sleep(0.006 * (genes in kept[:1])) or genes[0])
+    with evotrace.trace(store, maximize=False):
+        evolve(score=slow, scores=scores)
+    assert len(evotrace.open_runs(store)) == 1
+
+
+def test_a_resumed_run_has_each_generation_once(store):
+    for generations in (3, 6):
+        with evotrace.trace(store, maximize=False, resume=True):
+            populations = evolve(generations=generations)
+    (run,) = evotrace.open_runs(store)
+    assert_is_whole(run, populations)
+
+
 def plus(report=lambda *_: None):
     rng = random.Random(0)
     members = [[rng.uniform(-5, 5) for _ in range(4)] for _ in range(SIZE)]

@@ -83,7 +83,7 @@ class Generations:
             None if run.recorder.knows_direction else Direction(len(founders[0].fitness))
         )
         self._stranger_at = -1 << 60
-        self._n_born = self._n_kept_uses = 0
+        self._n_born = self._n_kept_uses = self._seen_founder = 0
         self._is_unsure = False
         self._are_culled = False  # whether children have failed to enter the population
 
@@ -94,7 +94,11 @@ class Generations:
     def is_replayed(self, individual: Call, position: int) -> bool:
         """Whether it is the founder at this position, long gone from the population."""
         founders = self._founders
-        if position >= len(founders) or individual is not founders[position] or self.n_rounds < 2:
+        if (
+            position >= len(founders)
+            or individual is not founders[position]
+            or self.n_rounds < self._seen_founder + 2
+        ):
             return False
         return 2 * len(set(self._members).intersection(founders)) < len(self._members)
 
@@ -114,6 +118,8 @@ class Generations:
         elif call.is_by_genes and self._n_born - self._stranger_at <= 2 * self.size:
             # Children are being made out of sight, and this may be one that equals another.
             call.parents, call.parentage = (), Parentage.UNKNOWN
+        if call.first is self._founders[0]:
+            self._seen_founder = self.n_rounds
         self._rounds.add(call)
 
     def begin(self, phase: Phase) -> None:
@@ -129,8 +135,8 @@ class Generations:
         for members, last in ended if not self._stream.is_logged else ():
             ids = np.array([member.id for member in members], np.int64)
             if len(ids) and min(ids.min(), last.id) >= 0:  # or they could not be written
-                then = last.id + 1, time() - (perf_counter() - last.ended)
-                self._run.recorder.generation(ids, ended=then)
+                wall = time() - (perf_counter() - last.ended)
+                self._run.recorder.earlier_generation(ids, last.id + 1, wall)
         if len(self._habits.uses) > self._n_kept_uses:
             self._habits.count(self._n_kept_uses, self._sees_all)
 
