@@ -142,11 +142,11 @@ def loops_in(code: CodeType) -> list[tuple[int, int]]:
     loops = {step.offset: step.argval - 1 for step in steps if step.opname == "FOR_ITER"}
     heads = {at for start in loops for at in (start, start - 2)}  # with an EXTENDED_ARG before it
     whiles: list[list[int]] = []
-    # From 3.12 on, exception handlers lie after the last return, and jump back into the body.
-    end = max((step.offset for step in steps if step.opname.startswith("RETURN_")), default=1 << 30)
+    # From 3.12 on, exception handlers lie after all the rest, and jump back into it.
+    handlers = [entry.target for entry in vars(dis.Bytecode(code))["exception_entries"]]
+    end = min(handlers) if handlers and sys.version_info >= (3, 12) else len(code.co_code)
     for step in steps:
-        is_back = "JUMP_BACKWARD" in step.opname and step.argval not in heads
-        if is_back and (step.offset < end or sys.version_info < (3, 12)):
+        if "JUMP_BACKWARD" in step.opname and step.argval not in heads and step.offset < end:
             # `continue` jumps to the test at the top, and the test at the bottom to just below it.
             same = [loop for loop in whiles if loop[0] <= step.argval <= loop[1]]
             if same:

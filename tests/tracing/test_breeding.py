@@ -227,6 +227,17 @@ def test_each_run_has_the_numbers_that_stayed_the_same_in_it(store):
     ]
 
 
+def test_scoring_again_is_not_taken_for_breeding_without_selection(store):
+    def often(score, population):
+        return [[score(genes) for genes in population] for _ in range(10)][0]  # noqa: RUF015
+
+    with evotrace.trace(store, maximize=False):
+        evolve(scores=often, generations=20)
+    codes = {finding.code for finding in evotrace.analyze(store).findings if finding.is_alarm}
+    assert "wasted_evaluations" in codes
+    assert "no_selection_pressure" not in codes
+
+
 def drops(a, b, rng):
     cross(a, b, 2)
     return shake(a, rng)

@@ -112,6 +112,16 @@ class Facts:
         return np.isin(self.run.parentage, (Parentage.EXACT, Parentage.TWIN))
 
     @cached_property
+    def is_rescoring(self) -> BoolArray:
+        """Whether each row is a hand-written algorithm's further call for an earlier individual."""
+        run = self.run
+        if self.settings.source not in ("objective", "log") or not any(run.operator_chains):
+            return np.zeros(len(run), bool)
+        is_bare = np.array([not chain for chain in run.operator_chains])[run.operator_codes]
+        is_used = np.bincount(np.append(run.members, run.parent_ids), minlength=len(run)) > 0
+        return np.asarray(is_bare & self.is_copy & ~is_used)
+
+    @cached_property
     def n_parents(self) -> IntArray:
         return np.diff(self.run.parents_end, prepend=0)
 

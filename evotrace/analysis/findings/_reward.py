@@ -56,7 +56,7 @@ def reward_correlation(facts: Facts, cohorts: IntArray) -> tuple[float, bool]:
         merit_within(cohorts, facts.run.rank[: len(cohorts)]),
         uses_within(facts, cohorts),
     )
-    varied = np.abs(merit) > 1e-9
+    varied = (np.abs(merit) > 1e-9) & ~facts.is_rescoring[: len(cohorts)]
     if reward is None or varied.sum() < COHORT or reward[varied].std() < 0.05:
         return np.nan, False
     correlation = float(np.corrcoef(merit[varied], reward[varied])[0, 1])
@@ -76,7 +76,8 @@ def uses_within(facts: Facts, cohorts: IntArray) -> FloatArray | None:
     if not facts.sees_every_call:
         return None
     members = run.members[: 0 if run.has_caveat(CaveatCode.UNSURE_POPULATIONS) else None]
-    return _centred(cohorts, np.log1p(np.bincount(np.append(members, run.parent_ids), None, n)[:n]))
+    parents = run.parent_ids[~np.repeat(facts.is_rescoring, facts.n_parents)]
+    return _centred(cohorts, np.log1p(np.bincount(np.append(members, parents), None, n)[:n]))
 
 
 def _centred(cohorts: IntArray, values: FloatArray) -> FloatArray:
