@@ -20,9 +20,10 @@ _OBJECTIVES = (
     "score|error|fit|distance|length|value",
 )
 _OPERATOR = re.compile(
-    r"cross|mutat|recombin|repair|perturb|(?<![a-z])(mate|cx|mut|xover)(?![a-z])", re.I
+    r"cross|mutat|breed|reproduc|recombin|repair|perturb|(?<![a-z])(mate|cx|mut|xover)(?![a-z])",
+    re.I,
 )
-_VAGUE_OPERATOR = re.compile(r"breed|reproduc|offspring|child|kid|neighbo", re.I)
+_VAGUE_OPERATOR = re.compile(r"offspring|child|kid|neighbo", re.I)
 _NEITHER = re.compile(
     r"select|tournament|roulette|init|random|creat|generat|print|plot|show|draw|sort|rank|best|avg"
     r"|average|mean|stat|main|run|evolv|test|crowding|dominat|__",
