@@ -7,6 +7,13 @@ import numpy as np
 
 from evotrace.model._schema import Array, BoolArray, FloatArray, Mark, Source, owners
 
+#: For arrays that can be amended, the array that lists the amended individuals.
+IDS = {
+    **dict.fromkeys(("parents", "parents_end", "parentage"), "late_parents_id"),
+    "constraints": "late_constraints_id",
+    "fitness": "late_fitness_id",
+}
+
 
 def lineage(source: Source, name: str) -> Array:
     """The array ``parents``, ``parents_end``, ``parentage`` or ``operator``, as amended."""

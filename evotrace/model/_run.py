@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from evotrace.errors import InputError
 from evotrace.model import _amendments, _display
 from evotrace.model._archive import Archive
+from evotrace.model._beginning import Beginning
 from evotrace.model._caveats import Caveat
 from evotrace.model._genomes import Genomes
 from evotrace.model._objectives import Objectives, dense_rank, named, scalar_score
@@ -162,6 +163,11 @@ class Run:
             seconds[:count] = self._source.read("seconds")
         return seconds
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether any evaluation's duration was seen."""
+        return bool(self._source.lengths.get("seconds"))
+
     @cached_property
     def measures(self) -> FloatArray:
         """``(n, measures)`` how each individual behaved. NaN where it was not given."""
@@ -266,6 +272,12 @@ class Run:
             mask |= _amendments.unchecked(self._source, self.constraints)
         return mask
 
+    def read(self, array: str, rows: slice) -> Array:
+        """Some rows of a stored array. Only one that was amended later is read whole and kept."""
+        if self._source.lengths.get(_amendments.IDS.get(array, "")):
+            return np.asarray(getattr(self, {"parents": "parent_ids"}.get(array, array))[rows])
+        return self._source.read(array, rows)
+
     def has_caveat(self, *codes: str) -> bool:
         """Whether any caveat has one of these codes."""
         return any(caveat.code in codes for caveat in self.caveats)
@@ -334,6 +346,10 @@ class Run:
     def summary(self) -> dict[str, str]:
         """The run's key facts as text."""
         return _display.facts(self)
+
+    def beginning(self, n_rows: int, n_generations: int) -> "Run":
+        """This run as if it had ended after so many individuals and generations."""
+        return Run(Beginning(self._source, n_rows, n_generations))
 
     def completed(self) -> "Run":
         """This run with every individual in a generation.
