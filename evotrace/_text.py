@@ -1,9 +1,14 @@
 """Numbers and users' text, as the terminal, the figures and the pages print them."""
 
 import math
+import re
 
 # Without these classes, a notebook typesets whatever lies between two dollar signs.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
+# A spreadsheet takes these for the start of a formula. The apostrophe is here too, so that
+# dropping one leading apostrophe always gives back the text.
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -36,6 +41,14 @@ def visible(text: object) -> str:
     if (typed := str(text)).isprintable():
         return typed
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in typed)
+
+
+def csv_cell(value: object) -> str:
+    """A number, None or text as a cell of a CSV file, in which text stays text."""
+    if value is None or isinstance(value, int | float):
+        return "" if value is None else str(value)
+    text = "'" * bool(_FORMULA.match(str(value))) + str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def shorten(text: str, length: int) -> str:

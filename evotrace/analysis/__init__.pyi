@@ -1,6 +1,6 @@
 from ._analysis import Analysis as Analysis
 from ._analysis import analyze as analyze
-from ._export import export as export
+from ._compare import compare as compare
 from ._maps import Map as Map
 from ._operators import MEANINGS as MEANINGS
 from ._probe import probe as probe
@@ -10,4 +10,5 @@ from ._spacing import evenly as evenly
 from ._summary import cautions as cautions
 from ._summary import strict_json as strict_json
 from .comparison import Comparison as Comparison
-from .comparison import compare as compare
+from .exporting import export as export
+from .study import Study as Study

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from evotrace._progress import display, track
 from evotrace.errors import EvotraceError, InputError, require
 
@@ -79,7 +81,8 @@ def map_tasks(
     else:
         outcomes = _in_processes(task, pending, jobs)
     results: list[Any] = [None] * len(pending)
-    with closing(outcomes):
+    # Items are mostly small, and BLAS's threads would spin for longer than they work.
+    with closing(outcomes), threadpool_limits(1 if len(results) > 1 else None, "blas"):
         for _ in track(range(len(results)), description):
             position, result = next(outcomes)
             results[position] = result

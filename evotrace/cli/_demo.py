@@ -27,7 +27,7 @@ def demo(output: Path) -> None:
     """Diagnose a run that stalls, apply the advice and show the gain."""
     import evotrace
     from evotrace._text import visible
-    from evotrace.cli._compare import comparison_view
+    from evotrace.cli._compare_view import comparison_view
     from evotrace.cli._console import print_analysis, stdout
 
     console, store = stdout(), output / "runs.zarr"

@@ -31,6 +31,12 @@ where = click.option(
     callback=parse_tags,
     help="Keep only the runs with this tag. Repeatable.",
 )
+across = click.option(
+    "--across",
+    multiple=True,
+    metavar="TAG",
+    help="A tag that tells problems apart, beside the usual ones. Repeatable.",
+)
 cell_size = click.option(
     "--cell-size",
     type=float,

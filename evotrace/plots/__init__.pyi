@@ -3,6 +3,8 @@ from ._archive import plot_coverage as plot_coverage
 from ._archive import plot_insertions as plot_insertions
 from ._archive import plot_qd_score as plot_qd_score
 from ._axes import draw_chart as draw_chart
+from ._comparison import draw_groups as draw_groups
+from ._comparison import plot_attainment as plot_attainment
 from ._comparison import plot_behaviour as plot_behaviour
 from ._comparison import plot_ecdf as plot_ecdf
 from ._comparison import plot_fixed_budget as plot_fixed_budget
@@ -30,3 +32,6 @@ from ._solutions import plot_importance as plot_importance
 from ._solutions import plot_solutions as plot_solutions
 from ._stack import plot_stack as plot_stack
 from ._stack import plot_stacks as plot_stacks
+from ._study import critical_difference_size as critical_difference_size
+from ._study import plot_convergence as plot_convergence
+from ._study import plot_critical_difference as plot_critical_difference

@@ -1,7 +1,7 @@
 """Figures of a comparison. A group has the same colour in all of them."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,115 +9,73 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from evotrace._text import counted, number
-from evotrace.analysis.comparison import Band
-from evotrace.analysis.comparison._behaviour import LABELS
-from evotrace.analysis.comparison._wording import digits_for
+from evotrace import views
+from evotrace._text import number
+from evotrace.analysis.comparison import Comparison, digits_for
+from evotrace.analysis.study import Study
 from evotrace.errors import InputError
 from evotrace.model import FloatArray
 from evotrace.plots._axes import axes_or_new, draw_chart, explain, legend, set_title, style
-from evotrace.views import BEST, CATEGORIES, GREY, INK, MUTED, Chart, Line, category, spans_decades
+from evotrace.views import BEST, GREY, INK, MUTED, NO_SHARED_SPACE, Chart, short_labels
 
-if TYPE_CHECKING:
-    from evotrace.analysis.comparison import Comparison
-
-NO_SHARED_SPACE = "These runs have different kinds or sizes of genome, so they share no space."
-_BEHAVIOUR_READINGS = {
-    "exploration_index": "1 is random search, and 0 is no movement.",
-    "diversity": "How far apart the members of the population are.",
-    "waste": "The share of evaluations spent on a genome that the run had already evaluated.",
-}
+_MOST_GROUPS_INSIDE = 6
 
 
-def group_colours(comparison: "Comparison") -> dict[str, str]:
-    """Each group's colour."""
-    return {label: category(index) for index, label in enumerate(comparison.groups)}
+def draw_groups(chart: Chart, ax: Axes | None = None) -> Axes:
+    """Draw a chart with a line for each group. A long legend goes below it."""
+    labels = short_labels(line.label for line in chart.lines)
+    lines = [replace(line, label=labels[line.label]) for line in chart.lines]
+    ax = draw_chart(replace(chart, lines=lines), ax)
+    if len(lines) > _MOST_GROUPS_INSIDE and not chart.is_empty:
+        columns = max(1, min(4, 100 // (8 + max(map(len, labels.values())))))
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": columns}
+        legend(ax, ax.lines[-len(lines) :], list(labels.values()), **place)
+    return ax
 
 
-def _lines(bands: Mapping[str, Band], step: bool = True) -> list[Line]:
-    lines = []
-    for index, (label, band) in enumerate(bands.items()):
-        # The pages look values up along an ascending axis, and targets may descend.
-        rows = np.array([band.x, band.centre, band.low, band.high])[:, np.argsort(band.x)]
-        x, y, low, high = np.where(np.isfinite(rows), rows, np.nan)
-        # With more groups than colours, bands would bury the lines.
-        edges = (low, high) if len(bands) <= len(CATEGORIES) else None
-        lines.append(Line(label, x, y, category(index), index >= len(CATEGORIES), edges, step))
-    return lines
+def _one_problem(comparison: Comparison | Study) -> Comparison:
+    if isinstance(comparison, Study):
+        example = next(iter(comparison.problems))
+        raise InputError(f"This figure is of one problem. Pass one: study.problems[{example!r}].")
+    return comparison
 
 
-def fixed_budget_chart(comparison: "Comparison") -> Chart:
-    """The result so far, against evaluations."""
-    lines, result = _lines(comparison.fixed_budget), comparison.results[0]
-    reading = f"The median {result.label} so far."
-    if any(np.max(line.x) > comparison.budget for line in lines):
-        reading += f" The table and the tests stop at {comparison.budget:,}."
-    if not any(np.isfinite(line.y).any() for line in lines):
-        reading = "In no group did most of the runs find a feasible solution with a valid fitness."
-    log_y = result.better < 0 and spans_decades(
-        *(band.low for band in comparison.fixed_budget.values())
-    )
-    return Chart("Fixed budget", "evaluations", result.label, lines, reading, True, log_y)
-
-
-def fixed_target_chart(comparison: "Comparison") -> Chart:
-    """The evaluations needed, against the target."""
-    lines, result = _lines(comparison.fixed_target, step=False), comparison.results[0]
-    targets = np.asarray(lines[0].x)
-    log_x = result.better < 0 and spans_decades(targets) and bool(targets.min() > 0)
-    reading = "The median evaluations to each target. A line ends where half its runs fall short."
-    if not any(np.isfinite(line.y).any() for line in lines):
-        reading = "In no group did most of the runs reach a target."
-    return Chart(
-        "Fixed target", f"target {result.label}", "evaluations", lines, reading, log_x, True
-    )
-
-
-def ecdf_chart(comparison: "Comparison") -> Chart:
-    """The share of targets reached, against evaluations."""
-    count = len(next(iter(comparison.fixed_target.values())).x)
-    reading = f"The mean share of {counted(count, 'target')} reached; higher is better."
-    lines = _lines(comparison.ecdf)
-    return Chart(
-        "Targets reached (ECDF)", "evaluations", "share of targets", lines, reading, y_range=(0, 1)
-    )
-
-
-def behaviour_chart(comparison: "Comparison", measure: str) -> Chart:
-    """One measure of behaviour, against evaluations."""
-    if measure not in LABELS:
-        raise InputError(f"measure must be one of {', '.join(LABELS)}; got {measure!r}.")
-    lines, label = _lines(comparison.behaviour_curves[measure], step=False), LABELS[measure]
-    log_y = measure == "diversity" and spans_decades(*(line.y for line in lines))
-    y_range = (0.0, 1.0) if measure == "waste" else None
-    reading = _BEHAVIOUR_READINGS[measure]
-    return Chart(label.capitalize(), "evaluations", label, lines, reading, False, log_y, y_range)
-
-
-def plot_fixed_budget(comparison: "Comparison", *, ax: Axes | None = None) -> Axes:
+def plot_fixed_budget(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw each group's median result so far, with its quartiles."""
-    return draw_chart(fixed_budget_chart(comparison), ax)
+    return draw_groups(views.fixed_budget_chart(_one_problem(comparison)), ax)
 
 
-def plot_fixed_target(comparison: "Comparison", *, ax: Axes | None = None) -> Axes:
+def plot_fixed_target(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw the median evaluations that each group needs for each target, with their quartiles."""
-    return draw_chart(fixed_target_chart(comparison), ax)
+    return draw_groups(views.fixed_target_chart(_one_problem(comparison)), ax)
 
 
-def plot_ecdf(comparison: "Comparison", *, ax: Axes | None = None) -> Axes:
-    """Draw the share of targets that each group has reached."""
-    return draw_chart(ecdf_chart(comparison), ax)
+def plot_ecdf(
+    comparison: Comparison | Study, dimension: int | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the share of targets that each group has reached.
+
+    For a study it is over all problems, or over those with this number of variables.
+    """
+    if isinstance(comparison, Study):
+        return draw_groups(views.study_ecdf_chart(comparison, dimension), ax)
+    return draw_groups(views.ecdf_chart(comparison), ax)
+
+
+def plot_attainment(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Draw the trade-off between two objectives that half of each group's runs attain."""
+    return draw_groups(views.attainment_chart(_one_problem(comparison)), ax)
 
 
 def plot_behaviour(
-    comparison: "Comparison", measure: str = "exploration_index", *, ax: Axes | None = None
+    comparison: Comparison, measure: str = "exploration_index", *, ax: Axes | None = None
 ) -> Axes:
     """Draw each group's ``exploration_index``, ``diversity`` or ``waste``."""
-    return draw_chart(behaviour_chart(comparison, measure), ax)
+    return draw_groups(views.behaviour_chart(_one_problem(comparison), measure), ax)
 
 
 def plot_shared_map(
-    comparison: "Comparison",
+    comparison: Comparison,
     group: str | None = None,
     *,
     ax: Axes | None = None,
@@ -131,7 +89,8 @@ def plot_shared_map(
         ax: Where to draw.
         labelled: Whether to add a title and a legend.
     """
-    ax, shared, colours = axes_or_new(ax, (5.2, 4.8)), comparison.map, group_colours(comparison)
+    shared, colours = _one_problem(comparison).map, _colours(comparison)
+    ax = axes_or_new(ax, (5.2, 4.8))
     if group is not None and group not in colours:
         raise InputError(f"There is no group {group!r}. There are {list(colours)}.")
     if shared is None:
@@ -151,13 +110,13 @@ def plot_shared_map(
     ax.set_axis_off()
     if labelled:
         set_title(ax, f"Shared map (stress {shared.stress:.2f})")
-        legend(ax, [_marker("o", colour) for colour in shown.values()], list(shown))
+        legend(
+            ax, [_marker("o", colour) for colour in shown.values()], [*short_labels(shown).values()]
+        )
     return ax
 
 
-def plot_network(
-    comparison: "Comparison", *, ax: Axes | None = None, labelled: bool = True
-) -> Axes:
+def plot_network(comparison: Comparison, *, ax: Axes | None = None, labelled: bool = True) -> Axes:
     """Draw the search trajectory network: a lane for each run, with better locations lower.
 
     Args:
@@ -165,7 +124,8 @@ def plot_network(
         ax: Where to draw.
         labelled: Whether to add a title and a legend.
     """
-    ax, network, colours = axes_or_new(ax, (9, 5)), comparison.network, group_colours(comparison)
+    network, colours = _one_problem(comparison).network, _colours(comparison)
+    ax = axes_or_new(ax, (9, 5))
     if network is None:
         return explain(ax, NO_SHARED_SPACE)
     is_single = network.fitness.shape[1] == 1
@@ -202,8 +162,19 @@ def plot_network(
             "best": ("*", BEST),
         }
         handles = [_marker("o", c) for c in colours.values()] + [_marker(*k) for k in key.values()]
-        legend(ax, handles, [*colours, *key], loc="upper left", bbox_to_anchor=(1, 1))
+        legend(
+            ax,
+            handles,
+            [*short_labels(colours).values(), *key],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+        )
     return ax
+
+
+def _colours(comparison: Comparison) -> dict[str, str]:
+    colours = views.group_colours(comparison.options)
+    return {label: colours[label] for label in comparison.groups}
 
 
 def _marker(shape: str, colour: str) -> Line2D:

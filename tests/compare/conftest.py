@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,37 @@ def store(tmp_path):
 @pytest.fixture
 def record(store):
     return lambda *args, **options: _record(store, *args, **options)
+
+
+@pytest.fixture
+def crash(store):
+    """Record a run that fails after these evaluations."""
+
+    def crash(fitness, tags=None, **options):
+        with pytest.raises(KeyError), evotrace.trace(store, tags=tags, **options) as recorder:
+            if len(fitness):
+                recorder.evaluated(np.full((len(fitness), 2), 0.5), fitness)
+            raise KeyError
+
+    return crash
+
+
+@pytest.fixture
+def evolve(store):
+    return lambda *args, **options: _evolve(store, *args, **options)
+
+
+@pytest.fixture(scope="session")
+def small_study(tmp_path_factory):
+    """Three groups on five problems of two instances. ``a`` wins three, and ``b`` the rest."""
+    store, rng = tmp_path_factory.mktemp("study") / "study.zarr", np.random.default_rng(0)
+    for problem, instance, _, name in product(range(5), (1, 2), range(3), "abc"):
+        rate = {"a": 1.0 if problem < 3 else 0.5, "b": 0.75, "c": 0.1}[name]
+        errors = 10 ** (2.5 - rate * np.arange(8) + rng.normal(0, 0.2, 8))
+        optimum = 100.0 * problem - 37 * instance
+        tags = {"algorithm": name, "problem": f"f{problem + 1}", "instance": instance}
+        _record(store, optimum + errors, tags, size=4, optimum=optimum)
+    return store
 
 
 @pytest.fixture(scope="session")

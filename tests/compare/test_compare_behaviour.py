@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -16,9 +17,27 @@ def test_behaviour_is_each_runs_own_analysis(two_strategies):
         row = comparison.to_pandas().iloc[k]
         assert row["diversity"] == pytest.approx(analysis.diversity[:10].mean())
         assert row["exploration_index"] == pytest.approx(analysis.exploration_index[1:10].mean())
-        flags = {m.name for m in comparison.behaviour if m.is_flag and m.values[k]}
-        assert flags == {finding.code for finding in analysis.findings}
     assert comparison.difference("diversity", "timid", "bold").superiority < 0.5
+
+
+def test_findings_are_those_within_the_budget(store, evolve):
+    """One strategy at two budgets. Only the long runs go on to stall."""
+    for seed, generations in product(range(2), (24, 240)):
+        evolve(seed, 0.5, {"generations": generations}, generations)
+    comparison = evotrace.compare(store)
+    short, long = ([comparison.behaviours[k] for k in ks] for ks in comparison.groups.values())
+    assert [run.findings for run in long] == [run.findings for run in short]
+    assert [run.means for run in long] == [run.means for run in short]
+    assert short[0].findings == evotrace.analyze(comparison.runs[0]).findings
+    assert short[0].findings != evotrace.analyze(comparison.runs[1]).findings
+
+
+def test_many_runs_are_sampled_for_behaviour_but_not_for_results(two_strategies):
+    comparison = evotrace.compare(two_strategies, analysed=6)
+    for members in comparison.groups.values():
+        assert [len(comparison.measure(m).of(members)) for m in ("best", "waste")] == [6, 3]
+    assert "those of 6 of the 12 runs" in str(comparison)
+    assert comparison.to_pandas()["diversity"].notna().all()
 
 
 def test_waste_worked_by_hand(store, record):
@@ -99,7 +118,7 @@ def test_odd_runs_get_a_page(store, record, tmp_path, kind):
     rng = np.random.default_rng(1)
     for name in "aabb":
         record(tags={"algorithm": name}, **ODD_RUNS[kind](rng))
-    page = evotrace.compare(store).save(tmp_path / "out")
+    page = evotrace.compare(store).save(tmp_path / "out", reports=0)
     data = json.loads(page.with_suffix(".json").read_text(), parse_constant=pytest.fail)
     assert data["failures"] == []
     assert data["groups"] == {"a": [0, 1], "b": [2, 3]}

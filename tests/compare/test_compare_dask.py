@@ -66,6 +66,12 @@ def test_a_scheduler_that_cannot_read_the_work_is_told_to_install_evotrace(clust
         map_tasks(abs, [OfAMissingPackage()], scheduler=cluster.scheduler_address)
 
 
+def test_a_study_is_the_same_on_a_cluster(cluster, small_study):
+    options = {"where": {"instance": 1}, "analysed": 1}
+    remote = evotrace.compare(small_study, scheduler=cluster.scheduler_address, **options)
+    assert remote.to_dict() == evotrace.compare(small_study, jobs=1, **options).to_dict()
+
+
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     monkeypatch.setattr("evotrace.analysis._parallel.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:

@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -56,8 +57,7 @@ def test_opposite_aims_are_refused(store, record):
 @pytest.mark.parametrize(
     ("second", "sign"),
     [
-        ({"tags": {"problem": "ackley"}}, "the tag problem is sphere and ackley"),
-        ({"genomes": np.full((2, 3), 0.5)}, "real of length 2 and real of length 3"),
+        ({"genomes": np.full((2, 3), 0.5)}, "vectors of length 2 and vectors of length 3"),
         ({"bounds": (0, 9)}, "the bounds differ"),
         ({"constraints": [[0], [0]]}, "0 and 1 constraints"),
         ({"genomes": np.full((2, 2), 0.5)}, "one genome has different fitness"),
@@ -85,3 +85,49 @@ def test_damaged_runs_are_reported_and_the_rest_compared(two_strategies, tmp_pat
     assert [failure.split(" of ")[0] for failure in failures] == [
         f"Left out run {k}" for k in range(3)
     ]
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_untagged_runs_are_grouped_by_the_settings_that_differ(store, repeats):
+    for seed, (sigma, rate) in enumerate([(1.0, 0.2), (0.3, 0.1)] * repeats):
+        with evotrace.trace(store) as recorder:
+            settings = {"seed": seed, "mutate.sigma": sigma, "mutpb": rate, "cxpb": 0.5}
+            recorder.describe(settings=settings)
+            recorder.evaluated([[0.5]], [seed])
+    groups = evotrace.compare(store).groups
+    assert list(groups) == ["mutate.sigma=0.3, mutpb=0.1", "mutate.sigma=1, mutpb=0.2"]
+    assert list(evotrace.compare(store, by="mutpb").groups) == ["mutpb=0.1", "mutpb=0.2"]
+    assert len(evotrace.compare(store, where={"mutate.sigma": "1"}).runs) == repeats
+
+
+def test_what_follows_from_the_problem_makes_no_group(store):
+    for k, (dimension, sigma) in enumerate([(2, 0.1), (2, 1), (5, 0.1), (5, 1)] * 2):
+        with evotrace.trace(store, tags={"dim": dimension, "budget": 9 * dimension}) as recorder:
+            recorder.describe(settings={"popsize": 4 * dimension, "sigma": sigma})
+            recorder.evaluated([[0.5] * dimension], [k])
+    study = evotrace.compare(store)
+    assert (study.by, list(study.problems)) == (("sigma",), ["dim=2", "dim=5"])
+
+
+def test_untagged_problems_are_told_apart_by_their_shape(store, record):
+    for k, (name, size) in enumerate([("a", 2), ("a", 3), ("b", 2), ("b", 3)]):
+        record([k], {"algorithm": name}, genomes=np.full((1, size), 0.5))
+    assert list(evotrace.compare(store).problems) == ["2 variables", "3 variables"]
+
+
+def test_an_encoding_that_goes_with_the_group_is_no_other_problem(store, record):
+    for k, (name, size) in enumerate([("a", 2), ("b", 3)] * 2):
+        record([k], {"algorithm": name}, genomes=np.full((1, size), k + 0.5))
+    assert evotrace.compare(store).groups == {"a": [0, 2], "b": [1, 3]}
+
+
+@pytest.mark.parametrize(("follows_the_problem", "count"), [(False, 3), (True, 2)])
+def test_settings_split_a_tagged_group_only_within_a_problem(store, follows_the_problem, count):
+    for k, (size, (name, popsize)) in enumerate(
+        product((2, 5), [("a", 10), ("a", 20), ("b", 4)] * 2)
+    ):
+        with evotrace.trace(store, tags={"dim": size, "algorithm": name}) as recorder:
+            extra = size * (follows_the_problem and name == "b")
+            recorder.describe(settings={"popsize": popsize + extra})
+            recorder.evaluated([[0.5] * size], [k])
+    assert len(evotrace.compare(store).groups) == count

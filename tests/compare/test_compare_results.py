@@ -1,3 +1,7 @@
+import re
+from itertools import product
+
+import moocore
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +9,7 @@ from scipy import stats
 
 import evotrace
 from evotrace.analysis.comparison import Measure
-from evotrace.analysis.comparison._differences import differences_between
+from evotrace.analysis.comparison._differences import Design, differences_between
 from evotrace.errors import InputError
 
 INF, NAN = np.inf, np.nan
@@ -75,6 +79,8 @@ def test_hypervolume_shares_one_box_and_respects_maximising(store, record):
     assert_allclose(comparison.measure("best").values, np.array([21, 36]) / 121)
     assert_allclose(comparison.fixed_budget["all runs"].centre, np.array([23.5, 28.5]) / 121)
     assert "from (0, 0) to (11, -11)" in str(comparison)
+    # The joint front has all three. The first run misses (5, 5) by 5, and the second two by 5.
+    assert_allclose(comparison.measure("igd_plus").values, np.array([5, 10]) / 3 / 11)
 
 
 def test_groups_are_compared_at_the_budget_that_both_had(store, record):
@@ -88,16 +94,6 @@ def test_groups_are_compared_at_the_budget_that_both_had(store, record):
     assert "long ran up to 6" in str(comparison)
     assert "keep their result: 1 of 2 in short" in str(comparison)
     assert evotrace.compare(store, budget=6).leader == "long"
-
-
-def test_a_run_that_crashed_early_is_left_out(store, record):
-    record([9, 8, 7, 6])
-    with pytest.raises(KeyError), evotrace.trace(store) as recorder:
-        recorder.evaluated([[0.5, 0.5]], [99])
-        raise KeyError
-    comparison = evotrace.compare(store)
-    assert (comparison.budget, len(comparison.runs)) == (4, 1)
-    assert "run 1 of my störe.zarr: not finished" in str(comparison)
 
 
 def test_adopted_individuals_cost_no_evaluations(store):
@@ -150,7 +146,7 @@ def test_one_lucky_run_does_not_hide_the_tests_of_the_others(store, record):
 def test_equal_groups_are_rarely_called_different():
     """Both families together, over measures that are smooth, tied, infinite and yes or no."""
     rng = np.random.default_rng(0)
-    groups = {"a": range(12), "b": range(12, 22)}
+    design = Design({"a": range(12), "b": range(12, 22)})
 
     def false_claim():
         values = [
@@ -160,7 +156,7 @@ def test_equal_groups_are_rarely_called_different():
             rng.integers(2, size=22).astype(float),
         ]
         measures = [Measure(str(k), "", column) for k, column in enumerate(values)]
-        tests = [differences_between(groups, part, 0.2) for part in (measures[:2], measures[2:])]
+        tests = [differences_between(design, part, 0.2) for part in (measures[:2], measures[2:])]
         return any(test.is_significant for family in tests for test in family)
 
     assert 0.08 < np.mean([false_claim() for _ in range(500)]) <= 0.2
@@ -175,6 +171,10 @@ def test_equal_groups_are_rarely_called_different():
         {"targets": [NAN]},
         {"targets": "low"},
         {"distance": "far"},
+        {"precision": -1},
+        {"precision": 1e-8},
+        {"reference": "nobody"},
+        {"analysed": 0},
     ],
 )
 def test_bad_options_are_named(two_strategies, options):
@@ -186,3 +186,54 @@ def test_speed_decides_when_all_reach_the_optimum(store, record):
     for k in range(12):
         record([9] * (k + 1) + [0] * (13 - k), {"algorithm": "fast" if k < 6 else "slow"}, size=7)
     assert evotrace.compare(store).verdict.startswith("fast improves sooner than slow, but no")
+
+
+def test_attainment_surfaces_are_moocores(store, record):
+    fronts = np.random.default_rng(0).random((5, 12, 2))
+    for fitness in fronts:
+        record(fitness * [1, -1], maximize=[False, True], size=12)
+    band = evotrace.compare(store).attainment["all runs"]
+    points = moocore.eaf(fronts.reshape(-1, 2), np.repeat(range(5), 12), percentiles=[25, 50, 75])
+    for percentile, ours in (25, band.high), (50, band.centre), (75, band.low):
+        corners = np.isfinite(ours) & (ours != np.r_[np.nan, ours[:-1]])
+        assert_allclose(np.c_[band.x, -ours][corners], points[points[:, 2] == percentile, :2])
+
+
+def test_later_objectives_only_break_ties_in_a_lexicographic_run(store):
+    """By hypervolume, c's far shorter distance would win."""
+    for k, (name, vehicles, distance) in product(
+        range(6), [("a", 3, 100), ("b", 3, 120), ("c", 4, 1)]
+    ):
+        with evotrace.trace(store, tags={"algorithm": name}) as recorder:
+            recorder.describe(lexicographic=True, objectives=["vehicles", "distance"])
+            recorder.evaluated([[0.1], [0.2]], [[5, 0], [vehicles, distance + k]])
+    comparison = evotrace.compare(store)
+    assert comparison.ranks == {"a": 1, "b": 2, "c": 3}
+    assert_array_equal(comparison.measure("best").values[:3], [3, 3, 4])
+    assert comparison.verdict.startswith("a beats b and c")
+    assert comparison.attainment is None
+
+
+def test_the_headline_is_about_the_leader(store, record):
+    """The leader has too few runs to beat anyone, while a middling group beats the worst."""
+    for name, values in {"best": [0, 1], "middle": range(10, 20), "worst": range(30, 40)}.items():
+        for value in values:
+            record([value], {"algorithm": name})
+    comparison = evotrace.compare(store)
+    assert comparison.difference("best", "middle", "worst").is_significant
+    assert comparison.verdict.startswith("No winner is shown: best has")
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-13])
+def test_the_verdict_shows_the_digits_that_differ(store, record, gap):
+    for k, (name, error) in product(range(6), [("a", gap), ("b", 3 * gap), ("c", 40)]):
+        record([200 + k, 79.48 + error], {"algorithm": name})
+    first, second = re.search(r"(\S+) against (\S+) and", evotrace.compare(store).verdict).groups()
+    assert float(second) - float(first) == pytest.approx(2 * gap, rel=0.6, abs=0)
+
+
+def test_equal_medians_are_not_given_as_the_reason(store, record):
+    for k in range(40):
+        record([0 if k < 39 else 1], {"algorithm": "a"})
+        record([0 if k < 22 else 1], {"algorithm": "b"})
+    assert "a beats b: its run is the better in 71% of pairs" in evotrace.compare(store).verdict

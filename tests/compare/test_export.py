@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from pyarrow import parquet
 
 import evotrace
-from evotrace import Tree
+from evotrace import Mark, Tree
 from evotrace.analysis import export
 from evotrace.cli import main
 from evotrace.errors import InputError
@@ -76,10 +77,10 @@ def test_alife_follows_the_standard(store):
     assert [list(row.values())[:4] for row in table[:6]] == [
         ["0", "[none]", "0", "2"],
         ["1", "[none]", "0", "1"],
-        ["2", "[0,1]", "1", "none"],
+        ["2", "[0,1]", "1", "inf"],
         ["3", "[1]", "1", "2"],
-        ["4", "[2]", "2", "none"],
-        ["5", "[4]", "3", "none"],
+        ["4", "[2]", "2", "inf"],
+        ["5", "[4]", "3", "inf"],
     ]
     assert [int(row["id"]) for row in table] == list(range(12))
     assert (json.loads(table[8]["ancestor_list"]), table[8]["individual"]) == ([6, 7], "2")
@@ -143,3 +144,125 @@ def test_a_damaged_run_is_reported_and_the_rest_written(two_strategies, tmp_path
     result = command(store, "--format", format)
     assert (result.exit_code, "Left out run 1 " in result.stderr) == (1, True)
     assert set(pd.read_csv(io.StringIO(result.stdout))["run"]) == set(range(12)) - {1}
+
+
+@pytest.fixture
+def named_runs(store):
+    """A run of named vectors, and one of dicts, which share an objective and a constraint."""
+    names = {"objectives": ["mass"], "constraints": ["stress"]}
+    with evotrace.trace(store, tags={"size": 1}, variables=["span", "id"], **names) as recorder:
+        recorder.generation(recorder.adopt([[0.5, 1.5], [2.5, 3.5]], [4, 3], [0, 1]))
+        recorder.evaluated(
+            [[1, 2], [np.inf, 1e-7]], [2, 1], [[0, 1], [1]], [("mate", "mutate"), None], [-1, 0]
+        )
+        recorder.generation([0, 3])
+    with evotrace.trace(store, tags={"size": "large"}, **names) as recorder:
+        genomes = [{"span": 7, "wing": {"kind": "delta"}}, {"span": 8, "wing": {"kind": "=swept"}}]
+        recorder.evaluated(genomes, [9, 9], constraints=[0, 0], marks=[0, Mark.CACHED])
+    return store
+
+
+def test_csv_has_named_columns_and_all_that_an_importer_needs(named_runs):
+    table = rows(named_runs)
+    columns = {name: [row[name] for row in table] for name in table[0] if name != "genome"}
+    assert columns == {
+        "run": ["0", "0", "0", "0", "1", "1"],
+        "tag_size": ["1", "1", "1", "1", "large", "large"],
+        "id": ["0", "1", "2", "3", "0", "1"],
+        "generation": ["0", "0", "1", "1", "0", "0"],
+        "mass": ["4.0", "3.0", "2.0", "1.0", "9.0", "9.0"],
+        "stress": ["0.0", "1.0", "-1.0", "0.0", "0.0", "0.0"],
+        "parents": ["[]", "[]", "[0,1]", "[1]", "[]", "[]"],
+        "parentage": ["unknown", "unknown", "exact", "exact", "founder", "founder"],
+        "operator": ["", "", "mate+mutate", "", "", ""],
+        "last_generation": ["1", "0", "-1", "1", "-1", "-1"],
+        "adopted": ["1", "1", "0", "0", "", ""],
+        "span": ["0.5", "2.5", "1.0", "inf", "7", "8"],
+        "variable_id": ["1.5", "3.5", "2.0", "1e-7", "", ""],
+        "cached": ["", "", "", "", "0", "1"],
+        "wing.kind": ["", "", "", "", "delta", "'=swept"],
+    }
+
+
+def test_parquet_keeps_types_and_declarations(named_runs, tmp_path):
+    assert command(named_runs, "--format", "parquet", "-o", tmp_path / "all.parquet").exit_code == 0
+    table = parquet.read_table(tmp_path / "all.parquet")
+    columns = table.to_pydict()
+    assert list(columns) == list(rows(named_runs)[0])
+    assert columns["span"] == [0.5, 2.5, 1, np.inf, 7, 8]
+    assert columns["parents"][1:4] == [[], [0, 1], [1]]
+    assert columns["wing.kind"] == [None] * 4 + ["delta", "=swept"]
+    assert (columns["tag_size"][3:5], columns["cached"][3:]) == (
+        ["1", "large"],
+        [None, False, True],
+    )
+    assert json.loads(table.schema.metadata[b"evotrace"])["runs"][1]["objectives"] == ["mass"]
+    assert "needs a file" in command(named_runs, "--format", "parquet").stderr
+
+
+@pytest.mark.parametrize("format", ["csv", "alife"])
+def test_the_size_of_the_blocks_changes_nothing(two_strategies, monkeypatch, format):
+    whole = command(two_strategies, "--run", 0, "--format", format).stdout
+    monkeypatch.setattr("evotrace.analysis.exporting._table._BLOCK_CELLS", 100)
+    monkeypatch.setattr("evotrace.analysis.exporting._table._BLOCK_MEMBERS", 7)
+    assert command(two_strategies, "--run", 0, "--format", format).stdout == whole
+
+
+def test_phylotrackpy_finds_the_living_taxa(two_strategies, tmp_path):
+    systematics = pytest.importorskip("phylotrackpy.systematics")
+    run = evotrace.open_run(two_strategies, 1)
+    export(run, tmp_path / "tree.csv", "alife")
+    tree = systematics.Systematics(lambda genome: genome)
+    tree.load_from_file(str(tmp_path / "tree.csv"), "id", False)
+    assert {taxon.get_id() for taxon in tree.get_active_taxa()} == set(run.population(-1))
+
+
+def test_ioh_files_equal_those_of_iohs_own_logger(store, tmp_path):
+    ioh = pytest.importorskip("ioh")
+    logger = ioh.logger.Analyzer(root=str(tmp_path), folder_name="theirs", algorithm_name="rs")
+    for instance in (1, 2):
+        problem = ioh.get_problem(8, instance, 3)
+        problem.attach_logger(logger)
+        x = np.random.default_rng(instance).uniform(-5, 5, (50, 3))
+        tags = {"algorithm": "rs", "problem": problem.meta_data.name, "instance": instance}
+        with evotrace.trace(store, tags=tags, optimum=problem.optimum.y) as recorder:
+            recorder.evaluated(x, problem(x))
+        problem.reset()
+    logger.close()
+    export(store, tmp_path / "ours", "ioh", genomes=False)
+    (folder,) = (tmp_path / "ours").iterdir()
+    ours, theirs = (
+        json.loads((own / "IOHprofiler_f8_Rosenbrock.json").read_text())
+        for own in (folder, tmp_path / "theirs")
+    )
+    for key in ("function_id", "function_name", "maximization", "attributes"):
+        assert ours[key] == theirs[key]
+    assert ours["algorithm"]["name"] == "rs"
+    (scenario,), (expected,) = ours["scenarios"], theirs["scenarios"]
+    for run, other in zip(scenario["runs"], expected["runs"], strict=True):
+        assert (run["instance"], run["evals"]) == (other["instance"], other["evals"])
+        assert run["best"]["y"] == pytest.approx(other["best"]["y"])
+    lines = [
+        np.loadtxt(own / expected["path"], comments="evaluations")
+        for own in (folder, tmp_path / "theirs")
+    ]
+    np.testing.assert_allclose(*lines)
+
+
+def test_ioh_counts_calls_and_leaves_out_infeasible_gains(store, tmp_path):
+    with evotrace.trace(store, tags={"city": "a b/c"}, maximize=True) as recorder:
+        recorder.adopt([[0.1], [0.2]], [1, 2], [0, 0])
+        recorder.evaluated([[0.3], [0.4], [0.5], [0.6]], [0, 9, 5, 4], constraints=[0, 1, 0, 0])
+    export(store, tmp_path / "ioh", "ioh", across="city")
+    text = (tmp_path / "ioh/all-runs/data_f1001_abc/IOHprofiler_f1001_DIM1.dat").read_text()
+    assert text == "evaluations raw_y x0\n1 2.0 0.2\n3 5.0 0.5\n4 4.0 0.6\n"
+
+
+def test_an_archives_measures_and_elites_are_exported(store):
+    with evotrace.trace(store, measures=["width"]) as recorder:
+        recorder.describe_archive(shape=(2,), ranges=[(0, 1)])
+        for width in (0.1, 0.2):
+            (elite,) = recorder.evaluated([[width]], [-width], measures=[[width]])
+            recorder.generation({0: elite})
+    table = [(row["width"], row["last_generation"]) for row in rows(store)]
+    assert table == [("0.1", "0"), ("0.2", "1")]

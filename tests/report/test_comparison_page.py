@@ -10,7 +10,7 @@ def test_the_comparison_page_draws_offline_and_keeps_text_as_text(open_page, tmp
         with evotrace.trace(tmp_path / "s.zarr", tags={"algorithm": names[seed % 2]}) as recorder:
             for batch in np.split(x, 8):
                 recorder.generation(recorder.evaluated(batch, batch.sum(axis=1)))
-    page = open_page(evotrace.compare(tmp_path / "s.zarr").save(tmp_path), width=390)
+    page = open_page(evotrace.compare(tmp_path / "s.zarr").save(tmp_path, reports=0), width=390)
     page.wait_for_selector(".chart svg path", state="attached")
     assert page.locator(".chart svg").count() == 6
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 3

@@ -1,102 +1,216 @@
-"""Deciding which runs take part in a comparison, and at what budget."""
+"""Deciding which runs of one problem take part in a comparison, and at what budget."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median
 
-from evotrace.analysis.comparison._groups import group_positions, settings
+import numpy as np
+
+from evotrace.analysis.comparison._axis import SIMILAR_BUDGET, Axis
 from evotrace.analysis.comparison._progress import Progress, genome_digest
-from evotrace.analysis.comparison._runs import Workers, listed, name_of, nothing_usable
-from evotrace.errors import InputError
-from evotrace.model import Run
+from evotrace.analysis.comparison._runs import listed, name_of, tag_text
+from evotrace.analysis.comparison._workers import Workers
+from evotrace.model import FloatArray, IntArray, Run
 
-_SIMILAR_BUDGET = 0.05  # frameworks that skip unchanged individuals vary about this much
+#: COCO and the CEC competitions count a smaller error as the optimum itself.
+SOLVED = 1e-8
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run in a comparison.
+
+    Attributes:
+        length: How far it got, in the unit of the axis.
+        instance: Equal for runs on one instance of the problem.
+        optimum: The least possible cost, if it is known and the result is one number.
+    """
+
+    run: Run
+    group: str
+    progress: Progress
+    length: int
+    instance: str = ""
+    optimum: float | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.run.status == "finished"
+
+    @property
+    def is_solved(self) -> bool:
+        costs = self.progress.best.costs
+        return self.optimum is not None and len(costs) > 0 and costs[-1] <= self.optimum + SOLVED
+
+
+def with_instances(entries: Sequence[Entry], tags: Sequence[str]) -> list[Entry]:
+    """Tell instances apart by these tags and by their optima, which runs of one instance share."""
+    names = [", ".join(f"{tag}={tag_text(entry.run, tag)}" for tag in tags) for entry in entries]
+    own = [_optimum(entry.run) for entry in entries]
+    declared: dict[str, set[float]] = {name: set() for name in names}
+    for name, optimum in zip(names, own, strict=True):
+        declared[name].update([] if optimum is None else [optimum])
+    placed = []
+    for entry, name, optimum in zip(entries, names, own, strict=True):
+        if len(declared[name]) > 1:
+            placed.append(replace(entry, instance=f"{name} at {optimum}", optimum=optimum))
+        else:
+            placed.append(replace(entry, instance=name, optimum=min(declared[name], default=None)))
+    return placed
+
+
+def _optimum(run: Run) -> float | None:
+    objectives = run.objectives
+    if objectives.optimum is None or objectives.is_pareto:
+        return None
+    cost = -objectives.optimum[0] if objectives.maximize[0] else objectives.optimum[0]
+    return cost if math.isfinite(cost) else None
+
+
+def by_group(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """Each group's entries."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(entry.group, []).append(entry)
+    return groups
+
+
+def default_budget(entries: Sequence[Entry], elsewhere: Mapping[str, int]) -> int:
+    """The most that every group was given.
+
+    A finished run that is shorter than its group's longest stopped by itself, as did one at the
+    optimum. ``elsewhere`` has each group's longest run on other problems of this size.
+    """
+    groups = by_group(entry for entry in entries if entry.is_finished and entry.length)
+    if not groups:
+        lengths = [entry.length for entry in entries if entry.length]
+        return min(length for length in lengths if length >= median(lengths) / 2)
+    longest = max(entry.length for members in groups.values() for entry in members)
+    tested = {label: members for label, members in groups.items() if len(members) > 1}
+    given = [
+        max(elsewhere.get(label, 0), *(entry.length for entry in members))
+        for label, members in (tested if len(tested) > 1 else groups).items()
+        if not all(entry.is_solved for entry in members)
+    ]
+    return min([longest, *given])
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """The runs that are compared.
+    """The runs of one problem.
 
     Attributes:
-        groups: Each group's label, and the positions of its runs.
+        complete: Those that finished or reached the budget.
+        cut_short: The others, which failed or have not ended.
         notes: What was decided, and why.
     """
 
-    runs: list[Run]
-    progress: list[Progress]
-    groups: dict[str, list[int]]
+    complete: list[Entry]
+    cut_short: list[Entry]
     budget: int
     notes: list[str]
 
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The complete runs, and then those cut short in the same groups."""
+        return self.complete + [entry for entry in self.cut_short if entry.group in self.labels]
 
-def reach_of(runs: Sequence[Run]) -> int:
-    """The evaluations that a group was given.
+    @cached_property
+    def labels(self) -> set[str]:
+        """The groups that have a complete run."""
+        return {entry.group for entry in self.complete}
 
-    A finished run that is shorter than the longest stopped by itself, so its result stands.
-    """
-    finished = [run.n_evaluations for run in runs if run.status == "finished"]
-    return max(finished) if finished else min(run.n_evaluations for run in runs)
+    @cached_property
+    def instances(self) -> IntArray:
+        """A number for each entry's instance."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(e.instance, len(numbers)) for e in self.entries])
+
+    @cached_property
+    def optima(self) -> FloatArray | None:
+        """Each entry's least possible cost; None unless all are known."""
+        known = all(entry.optimum is not None for entry in self.entries if entry.length)
+        return np.array([entry.optimum or 0.0 for entry in self.entries]) if known else None
+
+    def positions(self, labels: Iterable[str], entries: Sequence[Entry]) -> dict[str, list[int]]:
+        """Where each group's runs are among the entries."""
+        groups: dict[str, list[int]] = {label: [] for label in labels if label in self.labels}
+        for position, entry in enumerate(entries):
+            groups[entry.group].append(position)
+        return groups
 
 
-def form_cohort(runs: list[Run], by: Sequence[str], budget: int | None, workers: Workers) -> Cohort:
-    """Read the runs' results, and set aside those that would distort the comparison."""
-    progress = workers.map(Progress.of, runs, "the comparison")
-    if not progress:
-        raise nothing_usable(workers.failures)
-    kept = list(progress)
-    groups = [[kept[k] for k in ks] for ks in group_positions([runs[k] for k in kept], by).values()]
-    if budget is None:
-        budget = min(reach_of([runs[k] for k in members]) for members in groups)
-    copies = {k for members in groups for k in _copies(runs, members, progress, workers)}
-    cut_short = {k for k in kept if runs[k].status != "finished" and runs[k].n_evaluations < budget}
-    kept = [k for k in kept if k not in copies and k not in cut_short]
-    if not kept:
-        raise InputError(f"No run has finished, or reached the budget of {budget:,} evaluations.")
+def form_cohort(entries: Sequence[Entry], budget: int, axis: Axis, workers: Workers) -> Cohort:
+    """Set aside the runs that would distort the comparison."""
+    copies = _copies(entries, workers)
+    alone = _alone_on_their_instance(entries)
+    kept = [entry for k, entry in enumerate(entries) if k not in copies and k not in alone]
+    complete = [entry for entry in kept if entry.is_finished or entry.length >= budget]
+    cut_short = [entry for entry in kept if not entry.is_finished and entry.length < budget]
     notes = [
-        f"Left out {listed(name_of(runs[k]) for k in sorted(positions))}: {reason}."
+        f"Left out {listed(name_of(entries[k].run) for k in sorted(positions))}: {reason}."
         for positions, reason in (
             (copies, "an exact copy of a run in the same group is no new evidence. Vary the seed"),
-            (cut_short, f"not finished, and short of {budget:,} evaluations"),
+            (alone, "no other group ran on that instance, and its optimum is unknown"),
         )
         if positions
     ]
-    runs = [runs[k] for k in kept]
-    positions = group_positions(runs, by)
-    notes += _budget_notes(runs, positions, budget)
-    mixed = {name: None for ks in positions.values() for name in settings([runs[k] for k in ks])}
-    if mixed:
-        notes.append(f"Runs within a group differ in {listed(mixed)}, and are pooled.")
-    return Cohort(runs, [progress[k] for k in kept], positions, budget, notes)
+    if cut_short:
+        notes.append(
+            f"Set aside {listed(name_of(entry.run) for entry in cut_short)}: not finished, and "
+            f"short of {axis.amount(budget)}. In its group's results such a run counts with what "
+            "it had reached, and a difference is claimed only if it holds without it too."
+        )
+    return Cohort(complete, cut_short, budget, notes + list(_budget_notes(complete, budget, axis)))
 
 
-def _copies(
-    runs: Sequence[Run], members: list[int], progress: dict[int, Progress], workers: Workers
-) -> Iterator[int]:
+def _copies(entries: Sequence[Entry], workers: Workers) -> set[int]:
     """Runs that repeat an earlier one. Counted as independent, they would fake significance."""
-    alike: dict[bytes, list[int]] = {}
-    for k in members:
-        alike.setdefault(progress[k].digest, []).append(k)
-    for suspects in alike.values():
-        if len(suspects) > 1:
-            first: dict[bytes, int] = {}
-            digests = workers.map(
-                genome_digest, [runs[k] for k in suspects], "the check for copies"
-            )
-            yield from (suspects[k] for k, d in digests.items() if first.setdefault(d, k) != k)
+    keys = [(entry.group, entry.progress.digest) for entry in entries]
+    counts = Counter(keys)
+    suspects = [k for k, key in enumerate(keys) if counts[key] > 1 and entries[k].length]
+    runs = [entries[k].run for k in suspects]
+    first: dict[object, int] = {}
+    return {
+        suspects[k]
+        for k, digest in workers.map(genome_digest, runs, "the check for copies").items()
+        if first.setdefault((keys[suspects[k]], digest), k) != k
+    }
 
 
-def _budget_notes(runs: list[Run], groups: dict[str, list[int]], budget: int) -> Iterator[str]:
-    lengths = {label: [runs[k].n_evaluations for k in ks] for label, ks in groups.items()}
+def _alone_on_their_instance(entries: Sequence[Entry]) -> set[int]:
+    """Without an optimum, a result means something only beside others on its instance."""
+    if all(entry.optimum is not None for entry in entries if entry.length):
+        return set()
+    visitors = Counter(instance for instance, _ in {(e.instance, e.group) for e in entries})
+    if max(visitors.values()) == 1:
+        return set()
+    return {k for k, entry in enumerate(entries) if visitors[entry.instance] == 1 and entry.length}
+
+
+def _budget_notes(entries: Sequence[Entry], budget: int, axis: Axis) -> Iterator[str]:
+    groups = by_group(entries)
+    if axis is Axis.PERCENT:
+        counts = {g: max(entry.run.n_generations for entry in es) for g, es in groups.items()}
+        yield (
+            "The groups may have had different budgets. In generations, "
+            f"{listed(f'{label} ran up to {count:,}' for label, count in counts.items())}."
+        )
+        return
     longer = [
-        f"{label} ran up to {max(ns):,}"
-        for label, ns in lengths.items()
-        if max(ns) > budget * (1 + _SIMILAR_BUDGET)
+        f"{label} ran up to {longest:,}"
+        for label, members in groups.items()
+        if (longest := max(entry.length for entry in members)) > budget * (1 + SIMILAR_BUDGET)
     ]
     if longer:
-        yield f"Runs are compared after {budget:,} evaluations, though {listed(longer)}."
+        yield f"Runs are compared after {axis.amount(budget)}, though {listed(longer)}."
     shorter = [
-        f"{count} of {len(ns)} in {label}"
-        for label, ns in lengths.items()
-        if (count := sum(n < budget * (1 - _SIMILAR_BUDGET) for n in ns))
+        f"{count} of {len(members)} in {label}"
+        for label, members in groups.items()
+        if (count := sum(entry.length < budget * (1 - SIMILAR_BUDGET) for entry in members))
     ]
     if shorter:
-        yield f"Runs that ended before {budget:,} evaluations keep their result: {listed(shorter)}."
+        yield f"Runs that ended before {axis.amount(budget)} keep their result: {listed(shorter)}."

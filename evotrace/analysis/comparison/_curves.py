@@ -31,6 +31,11 @@ class Band:
         """Sum up one row of values per run. NaN marks a run that has no value there."""
         return cls(x.astype(float), *quantiles(values, [0.5, 0.25, 0.75]))
 
+    @classmethod
+    def around_mean(cls, x: NDArray[Any], values: FloatArray) -> "Band":
+        """The same with the mean as its centre."""
+        return cls(x.astype(float), values.mean(axis=0), *quantiles(values, [0.25, 0.75]))
+
 
 @dataclass(frozen=True)
 class TargetBand(Band):

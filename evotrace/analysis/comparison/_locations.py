@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from evotrace.analysis._spacing import evenly
-from evotrace.analysis.comparison._progress import evaluations_spent
 from evotrace.errors import InputError
 from evotrace.model import FloatArray, IntArray, Run, Space, Tree, dense_rank, scalar_score
 
@@ -34,19 +33,10 @@ class Trajectory:
     extent: FloatArray | None
 
     @classmethod
-    def of(cls, run: Run, budget: int | None = None, most: int | None = None) -> "Trajectory":
-        """Follow a run.
-
-        Args:
-            run: The run.
-            budget: Stop at the generation in which this many evaluations are spent.
-            most: Keep only the generations in which the best changes, and at most this many.
-        """
+    def of(cls, run: Run, most: int | None = None) -> "Trajectory":
+        """Follow a run; with ``most``, in up to so many generations in which its best changes."""
         run = run.completed()
         path = run.trajectory
-        if budget is not None:
-            spent = evaluations_spent(run)[np.maximum(run.born_end - 1, 0)]
-            path = path[: np.searchsorted(spent, budget) + 1]
         if most is not None:
             path = evenly(path[np.diff(path, prepend=-1) != 0], most)
         ids, steps = np.unique(path, return_inverse=True)

@@ -1,18 +1,14 @@
-"""Gathering runs from stores, and doing the same work on each, past any that is damaged."""
+"""Gathering runs from stores, past any that is damaged, and reading their tags."""
 
-import copy
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from evotrace import store
-from evotrace.analysis._parallel import Failure, map_tasks
 from evotrace.analysis._sharing import store_name, without_folders
 from evotrace.errors import InputError, StoreError
 from evotrace.model import Run
 
-Result = TypeVar("Result")
 StorePath = str | os.PathLike[str]
 Runs = Run | StorePath | Iterable[Run | StorePath]
 
@@ -34,10 +30,25 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def named(labels: Iterable[str], most: int = 5) -> str:
+    """The same for labels of groups and problems, in quotes where they would read as several."""
+    labels = list(labels)
+    is_ambiguous = len(labels) > 1 and any(", " in text or " and " in text for text in labels)
+    return listed((f'"{label}"' if is_ambiguous else label for label in labels), most)
+
+
+def value_of(run: Run, name: str) -> Any:
+    """A tag's value. ``store``, ``source`` and the settings serve as tags where it has none."""
+    if name in run.tags:
+        return run.tags[name]
+    if name == "store":
+        return run.path
+    return run.provenance.get("source") if name == "source" else run.settings.get(name)
+
+
 def tag_text(run: Run, name: str) -> str | None:
-    """A tag's value as text. ``store`` and ``source`` serve as tags where the run has none."""
-    tags = {"store": run.path, "source": run.provenance.get("source"), **run.tags}
-    return None if tags.get(name) is None else _as_text(tags[name])
+    """The same as text."""
+    return None if (value := value_of(run, name)) is None else _as_text(value)
 
 
 def _as_text(value: object) -> str:
@@ -46,13 +57,20 @@ def _as_text(value: object) -> str:
 
 def _matches(run: Run, name: str, wanted: object) -> bool:
     # A command line gives text, so "1.0" and "1" must both find the number 1.0.
-    value = run.tags.get(name)
+    value = value_of(run, name)
     spellings = {tag_text(run, name), str(float(value)) if type(value) is int else str(value)}
     return _as_text(wanted) in spellings
 
 
-def gather(runs: Runs, where: Mapping[str, object] | None = None) -> tuple[list[Run], list[str]]:
+def gather(
+    runs: Runs, where: Mapping[str, object] | None = None, *, keep_failed: bool = False
+) -> tuple[list[Run], list[str]]:
     """Open the runs, and keep those that have evaluations and the wanted tags.
+
+    Args:
+        runs: Runs, the path of a store, or a list of either.
+        where: The wanted tags.
+        keep_failed: Keep a run that failed before its first evaluation too.
 
     Returns:
         The runs, and a sentence on each that could not be used.
@@ -73,15 +91,15 @@ def gather(runs: Runs, where: Mapping[str, object] | None = None) -> tuple[list[
         if not found:
             known = f"Its values are {listed(values, 10)}." if values else "None has that tag."
             raise InputError(f"No run has {name}={wanted}. {known}")
-    failures += [
-        f"Left out {name_of(run)}. It holds no evaluations."
-        for run in found
-        if not run.n_evaluations
-    ]
-    found = [run for run in found if run.n_evaluations]
-    if not found:
+    kept = []
+    for run in found:
+        if run.n_evaluations or (keep_failed and run.status == "failed"):
+            kept.append(run)
+        else:
+            failures.append(f"Left out {name_of(run)}. It holds no evaluations.")
+    if not any(run.n_evaluations for run in kept):
         raise nothing_usable(failures)
-    return found, failures
+    return kept, failures
 
 
 def _open_each(path: StorePath, failures: list[str]) -> list[Run]:
@@ -98,45 +116,3 @@ def _open_each(path: StorePath, failures: list[str]) -> list[Run]:
 def nothing_usable(failures: Sequence[str]) -> InputError:
     """The error for when no run is left."""
     return InputError(" ".join(["There is no run to work on.", *failures[:1]]))
-
-
-class Workers:
-    """Where work on runs is done, and a record of the runs on which it failed."""
-
-    def __init__(self, jobs: int | None, scheduler: str | None, unopened: list[str]) -> None:
-        self._jobs, self._scheduler, self._unopened = jobs, scheduler, unopened
-        self._failed: dict[str, list[tuple[str, str]]] = {}
-
-    @property
-    def failures(self) -> list[str]:
-        """A sentence for each cause, however many runs and parts it spoiled."""
-        sentences = list(self._unopened)
-        for cause, cases in self._failed.items():
-            names, parts = (listed(dict.fromkeys(column)) for column in zip(*cases, strict=True))
-            sentences.append(f"Left out {names} from {parts}. {cause}")
-        return sentences
-
-    def map(
-        self, function: Callable[[Run], Result], runs: Sequence[Run], what: str
-    ) -> dict[int, Result]:
-        """The result for each run, by its position. A run that fails has none."""
-        results = map_tasks(
-            partial(_on_a_copy, function),
-            runs,
-            jobs=self._jobs,
-            scheduler=self._scheduler,
-            description=f"Reading runs for {what}",
-        )
-        kept = {}
-        for position, (run, result) in enumerate(zip(runs, results, strict=True)):
-            if isinstance(result, Failure):
-                cause = without_folders(result.message, run.path)
-                self._failed.setdefault(cause, []).append((name_of(run), what))
-            else:
-                kept[position] = result
-        return kept
-
-
-def _on_a_copy(function: Callable[[Run], Any], run: Run) -> Any:
-    """A run keeps what it reads. Working on a copy holds one run in memory, not all."""
-    return function(copy.copy(run))

@@ -1,15 +1,13 @@
 """One map for the runs of all groups, so that a place means the same in each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.analysis.comparison._cohort import Cohort
-from evotrace.analysis.comparison._progress import evaluations_spent
-from evotrace.analysis.comparison._runs import Workers
+from evotrace.analysis.comparison._axis import Axis
 from evotrace.model import (
     Array,
     FloatArray,
@@ -58,16 +56,18 @@ class _Sample:
     is_best: NDArray[np.bool_]
 
 
+def sampler(n_runs: int, axis: Axis, seed: int) -> Callable[[Run], _Sample]:
+    """Takes one run's share of the map's points."""
+    return partial(_sample, axis=axis, size=max(_LEAST_PER_RUN, _POINTS // n_runs), seed=seed)
+
+
 def build_shared_map(
-    cohort: Cohort, workers: Workers, distance: str | None, seed: int
+    by_run: Mapping[int, _Sample], distance: str | None, seed: int
 ) -> SharedMap | None:
-    """Sample the runs, which must share a space, and map the pooled sample."""
+    """Map the pooled samples of runs that share a space."""
     from evotrace.embedding import embed, stress
     from evotrace.metrics._points import distinct_points
 
-    size = max(_LEAST_PER_RUN, _POINTS // len(cohort.runs))
-    take = partial(_sample, budget=cohort.budget, size=size, seed=seed)
-    by_run = workers.map(take, cohort.runs, "the map")
     if not by_run:
         return None
     samples = list(by_run.values())
@@ -90,16 +90,15 @@ def build_shared_map(
     )
 
 
-def _sample(run: Run, budget: int, size: int, seed: int) -> _Sample:
+def _sample(run: Run, axis: Axis, size: int, seed: int) -> _Sample:
     """The best individual, and one at random from each equal stretch of the run."""
     from evotrace.metrics._structure import take_tokens
 
-    spent = evaluations_spent(run)
-    count = int(np.searchsorted(spent, budget, side="right"))
+    spent, count = axis.spent(run), len(run)
     size = min(size, count)
     # Even steps could keep landing on one slot of the population.
     offsets = np.random.default_rng(seed).random(size) if size < count else 0
-    best = run.rank[:count].argmin()
+    best = run.best()
     ids = np.union1d(((np.arange(size) + offsets) * count / size).astype(np.int64), best)
     genomes = run.genomes
     values = genomes.matrix(ids) if genomes.is_matrix else take_tokens(genomes.tokens(), ids)

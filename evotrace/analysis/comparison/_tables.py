@@ -1,11 +1,12 @@
 """A comparison as JSON and as a data frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from evotrace.analysis._sharing import store_names
 from evotrace.analysis._summary import strict_json
-from evotrace.metrics.statistics import quantiles
+from evotrace.analysis.comparison._behaviour import Behaviour, behaviour_measures
+from evotrace.analysis.comparison._parts import BEHAVIOUR, compute_parts
 
 if TYPE_CHECKING:
     import pandas
@@ -24,7 +25,18 @@ def _fields(bands: Mapping[str, object]) -> dict[str, Any]:
 
 def as_dict(comparison: "Comparison") -> dict[str, Any]:
     """Compute every part, and make it strict JSON."""
-    network, curves = comparison.network, comparison.behaviour_curves
+    network = comparison.network
+    parts = {
+        "map": comparison.map and vars(comparison.map),
+        "network": network and {**vars(network), "counts": network.counts()},
+        "failures": comparison.failures,
+    }
+    return results_as_dict(comparison) | dict(strict_json(parts))
+
+
+def results_as_dict(comparison: "Comparison") -> dict[str, Any]:
+    """The results and the behaviour, as strict JSON."""
+    curves = comparison.behaviour_curves
     tests = comparison.result_differences + comparison.behaviour_differences
     stores = store_names(run.path for run in comparison.runs)
     runs = [
@@ -35,6 +47,8 @@ def as_dict(comparison: "Comparison") -> dict[str, Any]:
             "tags": run.tags,
             "status": run.status,
             "evaluations": run.n_evaluations,
+            "settings": run.settings,
+            "caveats": [caveat.code for caveat in run.caveats],
         }
         for run, label in zip(comparison.runs, _labels(comparison), strict=True)
     ]
@@ -42,8 +56,7 @@ def as_dict(comparison: "Comparison") -> dict[str, Any]:
         measure.name: {
             **vars(measure),
             "quartiles": {
-                label: quantiles(measure.values[members], [0.25, 0.5, 0.75])
-                for label, members in comparison.groups.items()
+                label: sample.quartiles for label, sample in comparison.samples(measure).items()
             },
         }
         for measure in comparison.results + comparison.behaviour
@@ -54,6 +67,8 @@ def as_dict(comparison: "Comparison") -> dict[str, Any]:
         "leader": comparison.leader,
         "by": comparison.by,
         "budget": comparison.budget,
+        "axis": comparison.axis.value,
+        "is_paired": comparison.is_paired,
         "level": comparison.level,
         "groups": comparison.groups,
         "runs": runs,
@@ -63,26 +78,29 @@ def as_dict(comparison: "Comparison") -> dict[str, Any]:
         "fixed_target": _fields(comparison.fixed_target),
         "ecdf": _fields(comparison.ecdf),
         "behaviour_curves": {name: _fields(bands) for name, bands in curves.items()},
-        "map": comparison.map and vars(comparison.map),
-        "network": network and {**vars(network), "counts": network.counts()},
+        "attainment": comparison.attainment and _fields(comparison.attainment),
         "notes": comparison.notes,
-        "failures": comparison.failures,
     }
     return dict(strict_json(parts))
 
 
-def data_frame(comparison: "Comparison") -> "pandas.DataFrame":
-    """One row per run."""
+def data_frame(comparisons: Sequence["Comparison"]) -> "pandas.DataFrame":
+    """One row per run, problem after problem."""
     import pandas
 
-    runs = comparison.runs
-    stores = store_names(run.path for run in runs)
-    return pandas.DataFrame(
-        {
+    compute_parts([comparison.parts for comparison in comparisons], [BEHAVIOUR], analyse_all=True)
+    stores = store_names(run.path for comparison in comparisons for run in comparison.runs)
+    frames = []
+    behaviours: list[Behaviour | None] = []
+    for comparison in comparisons:
+        runs = comparison.runs
+        behaviours += map(comparison.parts[BEHAVIOUR].get, range(len(runs)))
+        columns: dict[str, Any] = {
             "group": _labels(comparison),
             "store": [stores[run.path] for run in runs],
             "run": [run.number for run in runs],
             "evaluations": [run.n_evaluations for run in runs],
-            **{m.name: m.values for m in comparison.results + comparison.behaviour},
         }
-    )
+        frames.append(pandas.DataFrame(columns | {m.name: m.values for m in comparison.results}))
+    measures = {measure.name: measure.values for measure in behaviour_measures(behaviours)}
+    return pandas.concat(frames, ignore_index=True).assign(**measures)

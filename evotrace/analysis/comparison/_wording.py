@@ -1,15 +1,13 @@
 """A comparison's outcome in sentences."""
 
 from collections.abc import Iterable, Iterator
-from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evotrace._text import counted, number
-from evotrace.analysis.comparison._differences import Measure, are_too_few
-from evotrace.analysis.comparison._runs import listed
-from evotrace.metrics.statistics import quantiles
+from evotrace._text import number, percent
+from evotrace.analysis.comparison._differences import Difference, Measure
+from evotrace.analysis.comparison._runs import listed, named
 
 if TYPE_CHECKING:
     from evotrace.analysis.comparison._comparison import Comparison
@@ -17,18 +15,25 @@ if TYPE_CHECKING:
 _CLAIMS = {
     "best": "{} beats {}",
     "violation": "{} comes closer to feasible than {}",
+    "igd_plus": "{} has a lower IGD+ than {}",
     "ecdf_area": "{} improves sooner than {}",
     "evaluations_to_target": "{} reaches the target sooner than {}",
 }
+_DIGITS_OF_A_FLOAT = 17
+HOW_TO_GROUP = 'To compare groups, tag the runs: evotrace.trace(..., tags={"algorithm": "ga"}).'
 
 
 def digits_for(values: Iterable[float], least: int = 3) -> int:
     """The significant digits that show how the values differ, such as 79.481 and 79.487."""
-    finite = np.unique([value for value in values if np.isfinite(value)]) / 2
+    finite = np.unique([value for value in values if np.isfinite(value)])
     if len(finite) < 2:
         return max(least, 4)
-    shared = np.log10(np.abs(finite).max()) - np.log10(max(np.ptp(finite), 5e-324))
-    return int(np.clip(np.ceil(shared) + 2, least, 15))
+    halves = finite / 2
+    shared = np.log10(max(np.abs(halves).max(), 5e-324)) - np.log10(max(np.ptp(halves), 5e-324))
+    for digits in range(int(np.clip(np.ceil(shared) + 2, least, 15)), _DIGITS_OF_A_FLOAT):
+        if len({number(value, digits) for value in finite.tolist()}) == len(finite):
+            return digits
+    return _DIGITS_OF_A_FLOAT
 
 
 def p_text(p: float) -> str:
@@ -37,70 +42,87 @@ def p_text(p: float) -> str:
 
 
 def results_verdict(comparison: "Comparison") -> str:
-    """Who wins, or that the runs cannot tell."""
+    """Whether the leader wins, or that the runs cannot tell."""
     best, leader = comparison.results[0], comparison.leader
-    medians = {label: quantiles(best.of(ks), [0.5])[0] for label, ks in comparison.groups.items()}
+    samples = comparison.samples(best)
+    medians = {label: own.quartiles[1] for label, own in samples.items()}
     digits = digits_for(medians.values())
-    shown = {label: number(float(median), digits) for label, median in medians.items()}
-    others = [label for label in medians if label != leader]
-    after = f"after {counted(comparison.budget, 'evaluation')}"
-    if not np.isfinite(best.values).any() and not any(
-        test.is_significant for test in comparison.result_differences
-    ):
+    shown = {label: number(median, digits) for label, median in medians.items()}
+    others = sorted(set(medians) - {leader}, key=lambda g: (-best.better * medians[g], g))
+    after = f"after {comparison.axis.amount(comparison.budget)}"
+    tests = comparison.result_differences
+    if not np.isfinite(best.values).any() and not any(test.is_significant for test in tests):
         return f"No run has a feasible, finite {best.label} {after}."
     if not others:
         return f"The median {best.label} is {shown[leader]} {after}. There is one group only."
-    against = f"{shown[leader]} against {listed(shown[label] for label in others)} {after}"
-    for measure, winner in product(comparison.results, [leader, *others]):
-        if beaten := _beaten(comparison, measure, winner):
-            rest = [label for label in medians if label != winner and label not in beaten]
-            tie = f" It is not shown to beat {listed(rest)}." if rest else ""
-            claim = _CLAIMS[measure.name].format(winner, listed(beaten))
-            values = f"{shown[winner]} against {listed(shown[label] for label in beaten)} {after}"
-            if measure is best:
-                return f"{claim}: median {best.label} {values}.{tie}"
+    if comparison.doubts and not tests:
+        return f"No winner is named, because {listed(dict.fromkeys(comparison.doubts.values()))}."
+    for measure in comparison.results:
+        if not (wins := _wins(comparison, measure, leader, others)):
+            continue
+        beaten = [test.b for test in wins]
+        rest = [label for label in others if label not in beaten]
+        tie = f" It is not shown to beat {named(rest)}." if rest else ""
+        claim = _CLAIMS[measure.name].format(leader, named(beaten))
+        values = f"{shown[leader]} against {listed(shown[label] for label in beaten)} {after}"
+        if measure is not best:
             return f"{claim}, but no difference in {best.label} is shown: {values}.{tie}"
+        if all((medians[leader] - medians[label]) * best.better > 0 for label in beaten):
+            return f"{claim}: median {best.label} {values}.{tie}"
+        chances = listed(percent(max(test.superiority, 1 - test.superiority)) for test in wins)
+        return (
+            f"{claim}: its run is the better in {chances} of pairs, ties counting half, though "
+            f"the median {best.label} is {values}.{tie}"
+        )
     opening = (
-        "There are too few runs to tell" if has_too_few_runs(comparison) else "No winner is shown"
+        "There are too few runs to tell" if comparison.has_too_few_runs else "No winner is shown"
     )
-    return f"{opening}: {leader} has a median {best.label} of {against}."
+    against = f"{shown[leader]} against {listed(shown[label] for label in others)} {after}"
+    objections = (
+        f" Still, {_CLAIMS[measure.name].format(label, leader)}."
+        for measure in comparison.results[1:]
+        for label in others
+        if _wins(comparison, measure, label, [leader])
+    )
+    return f"{opening}: {leader} has a median {best.label} of {against}.{next(objections, '')}"
 
 
-def behaviour_verdict(comparison: "Comparison") -> str:
+def behaviour_verdict(comparison: "Comparison", has_too_few_runs: bool) -> str:
     """In what the groups' searches differ."""
     if not comparison.behaviour_differences:
         return ""
     names = {test.measure for test in comparison.behaviour_differences if test.is_significant}
     if differing := [measure.label for measure in comparison.behaviour if measure.name in names]:
         return f"In behaviour, the groups differ in {listed(differing, 8)}."
-    if are_too_few(comparison.groups, comparison.behaviour, comparison.level):
+    if has_too_few_runs:
         return "There are too few runs for a difference in behaviour to pass the corrected test."
     return "No difference in behaviour is shown."
 
 
-def has_too_few_runs(comparison: "Comparison") -> bool:
-    """Whether no difference in results could pass the corrected test."""
-    if len(comparison.groups) < 2 or any(t.is_significant for t in comparison.result_differences):
-        return False
-    return are_too_few(comparison.groups, comparison.results, comparison.level)
-
-
-def size_notes(comparison: "Comparison") -> Iterator[str]:
-    """What the number of runs rules out."""
+def notes_on_tests(comparison: "Comparison") -> Iterator[str]:
+    """Which tests are made, and what the runs rule out."""
     groups = comparison.groups
     single = [label for label, members in groups.items() if len(members) == 1]
-    if len(groups) == 1:
-        yield 'To compare groups, tag the runs: evotrace.trace(..., tags={"algorithm": "ga"}).'
-    elif single:
-        yield f"A group of one run is described but not tested: {listed(single)}."
-    if len(single) < len(groups) - 1 and has_too_few_runs(comparison):
-        yield "With so few runs, no difference could pass the corrected test. Run more seeds."
+    if single and len(groups) > 1:
+        yield f"A group of one run is described but not tested: {named(single)}."
+    for label, why in comparison.doubts.items():
+        yield f"The results of {label} are not tested, because {why}."
+    if comparison.is_paired:
+        yield "The instances differ, so each run is set only against those on its own instance."
+    if comparison.result_differences and comparison.has_too_few_runs:
+        more = "instances or seeds" if comparison.is_paired else "seeds"
+        yield f"With so few runs, no difference could pass the corrected test. Run more {more}."
+    can_test = len(groups) - len({*single, *comparison.doubts}) > 1
+    if comparison.is_paired and can_test and not comparison.result_differences:
+        yield "The groups share no instance. To compare them, give trace the optimum."
 
 
-def _beaten(comparison: "Comparison", measure: Measure, winner: str) -> list[str]:
-    tests = (comparison.difference(measure.name, winner, label) for label in comparison.groups)
+def _wins(
+    comparison: "Comparison", measure: Measure, winner: str, others: Iterable[str]
+) -> list[Difference]:
+    tests = (comparison.difference(measure.name, winner, label) for label in others)
     return [
-        test.b
+        test
         for test in tests
         if test and test.is_significant and (test.superiority - 0.5) * measure.better > 0
     ]

@@ -1,0 +1,5 @@
+"""Runs as files for other tools."""
+
+from evotrace.analysis.exporting._export import FORMATS, Export, export, prepare
+
+__all__ = ["FORMATS", "Export", "export", "prepare"]
