@@ -64,7 +64,7 @@ def with_instances(entries: Sequence[Entry], tags: Sequence[str]) -> list[Entry]
 
 def _optimum(run: Run) -> float | None:
     objectives = run.objectives
-    if objectives.optimum is None or objectives.is_pareto:
+    if objectives.optimum is None or objectives.is_pareto or run.archive is not None:
         return None
     cost = -objectives.optimum[0] if objectives.maximize[0] else objectives.optimum[0]
     return cost if math.isfinite(cost) else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evotrace.analysis.comparison import _behaviour, _caveats, _fronts, _tables, _wording
+from evotrace.analysis.comparison import _archives, _behaviour, _caveats, _fronts, _tables, _wording
 from evotrace.analysis.comparison._cohort import Cohort
 from evotrace.analysis.comparison._curves import Band, TargetBand
 from evotrace.analysis.comparison._differences import (
@@ -64,7 +64,7 @@ class Comparison(Outcome):
 
     @cached_property
     def fixed_budget(self) -> dict[str, Band]:
-        """Each group's result so far: its best fitness, error or hypervolume."""
+        """Each group's result so far: its best fitness, error, hypervolume or QD score."""
         return self.performance.fixed_budget()
 
     @cached_property
@@ -189,8 +189,9 @@ class Comparison(Outcome):
     def verdict(self) -> str:
         """Which group has the better results, and what a reader must know to trust that."""
         caution = "These runs seem to be of different problems." if self.problem_signs else ""
+        of_archives = _archives.caution(self.cohort)
         outcome, losses = _wording.results_verdict(self), _caveats.losses([self.cohort])
-        return " ".join(filter(None, [caution, outcome, losses, self.axis.caution]))
+        return " ".join(filter(None, [caution, outcome, losses, self.axis.caution, of_archives]))
 
     @cached_property
     def behaviour_verdict(self) -> str:

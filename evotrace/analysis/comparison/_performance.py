@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from evotrace.analysis._spacing import evenly
 from evotrace.analysis.comparison import _fronts
+from evotrace.analysis.comparison._archives import Archives, caution
 from evotrace.analysis.comparison._axis import Axis
 from evotrace.analysis.comparison._cohort import SOLVED, Cohort
 from evotrace.analysis.comparison._curves import Band, TargetBand, budgets_up_to
@@ -59,12 +60,16 @@ class Performance:
             options.in_study or options.precision is not None or len(set(self._optima)) > 1
         )
         self.fronts: list[_fronts.Front] = []
+        self._archives = Archives.of(cohort)
         self.precision, self._target_sign = 0.0, self.sign
         if objectives.is_pareto:
             self.fronts = _fronts.fronts_of(cohort, options)
             self.best = self._targeted = [front.volumes for front in self.fronts]
             self.sign = self._target_sign = -1.0
             self.label = "estimated " * any(f.is_estimate for f in self.fronts) + "hypervolume"
+        elif self._archives is not None:
+            self.best = self._targeted = self._archives.records()
+            self.sign, self._target_sign, self.label = -1.0, -1.0, "QD score"
         elif optima is not None and self.is_error:
             self.best = self._targeted = self._less(optima)
             self.sign, self._target_sign, self.label = 1.0, 1.0, "error"
@@ -176,6 +181,8 @@ class Performance:
         if least.any():
             least[[not entry.length for entry in self._cohort.entries]] = np.inf
             measures.append(Measure("violation", "least violation", least, better=-1))
+        if self._archives is not None:
+            measures.append(self._archives.coverage(self.budget))
         if self.fronts:
             distances = _fronts.igd_plus(self.fronts, self._cohort.instances)
             measures.append(Measure("igd_plus", "IGD+", distances, better=-1))
@@ -191,7 +198,7 @@ class Performance:
 
     def _order(self, final: FloatArray) -> FloatArray | None:
         """With lexicographic objectives, the runs' ranks by all of them."""
-        if not self._cohort.entries[0].run.objectives.lexicographic:
+        if self._archives or not self._cohort.entries[0].run.objectives.lexicographic:
             return None
         rows = np.full((len(final), len(self.signs)), np.inf)
         for row, entry in zip(rows, self._cohort.entries, strict=True):
@@ -208,11 +215,15 @@ class Performance:
         final = final[: len(self._cohort.complete)]
         if self.fronts:
             yield from _fronts.box_notes(self.fronts, self.signs)
+        elif self._archives is not None:
+            yield from self._archives.notes(self.signs[0])
         elif empty := np.count_nonzero(final == np.inf):
             yield (
                 f"{empty} of the {len(final)} runs found no feasible solution with a valid "
                 "fitness. Their result counts as infinitely bad."
             )
+        if self._options.in_study and (unfair := caution(self._cohort)):  # or the verdict says it
+            yield unfair
         if self.precision:
             yield (
                 f"The error is the distance from the optimum. Up to {self.precision:g} it counts "

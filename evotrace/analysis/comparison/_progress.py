@@ -44,6 +44,41 @@ def falls(costs: FloatArray) -> NDArray[np.intp]:
 
 
 @dataclass(frozen=True)
+class ArchiveProgress:
+    """An archive at the end of each generation. Fitness is given as costs.
+
+    Attributes:
+        costs: The sum over its elites.
+        worst: Of any elite that it ever had.
+        cells: How many elites it could hold in the end; None without a limit.
+    """
+
+    spent: IntArray
+    sizes: IntArray
+    coverage: FloatArray
+    costs: FloatArray
+    offset: float
+    worst: float
+    cells: int | None
+
+    @classmethod
+    def of(cls, run: Run, spent: IntArray) -> "ArchiveProgress | None":
+        if (archive := run.archive) is None:
+            return None
+        costs, layout = run.costs[:, 0], archive.layout()
+        ever = costs[archive.stays.ids]
+        return cls(
+            spent[run.born_end - 1],
+            archive.sizes,
+            archive.coverage,
+            archive.totals(costs),
+            -layout.offset if run.objectives.maximize[0] else layout.offset,
+            float(ever[np.isfinite(ever)].max(initial=-np.inf)),
+            layout.n_cells,
+        )
+
+
+@dataclass(frozen=True)
 class Progress:
     """All that the comparison of results needs from one run.
 
@@ -60,6 +95,7 @@ class Progress:
     in_order: Records = NO_RECORDS
     corners: FloatArray | None = None
     digest: bytes = b""
+    archive: ArchiveProgress | None = None
 
     @classmethod
     def of(cls, run: Run, axis: Axis) -> "Progress":
@@ -75,7 +111,8 @@ class Progress:
         if objectives.lexicographic:
             fell = falls(np.where(np.isnan(costs), np.nan, run.rank))
             in_order = Records(spent[fell], run.costs[fell])
-        return cls(Records.of(spent, costs), violation, in_order, digest=digest)
+        archive = ArchiveProgress.of(run, spent)
+        return cls(Records.of(spent, costs), violation, in_order, digest=digest, archive=archive)
 
 
 def genome_digest(run: Run) -> bytes:

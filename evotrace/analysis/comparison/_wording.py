@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _CLAIMS = {
     "best": "{} beats {}",
     "violation": "{} comes closer to feasible than {}",
+    "coverage": "{} fills more of its archive than {}",
     "igd_plus": "{} has a lower IGD+ than {}",
     "ecdf_area": "{} improves sooner than {}",
     "evaluations_to_target": "{} reaches the target sooner than {}",
