@@ -7,7 +7,7 @@ import pytest
 from findings_runs import alarms, analysis_of, by_code, ga, populations, sphere
 
 from evotrace.analysis.findings import ALARMS, REMARKS, unchecked
-from evotrace.analysis.findings._rule import RULES
+from evotrace.analysis.findings._rule import ARCHIVE_RULES, RULES
 from evotrace.model import CaveatCode, Mark, Observation
 
 CITIES = np.random.default_rng(0).random((20, 2))
@@ -190,8 +190,8 @@ def test_what_only_looks_like_a_mistake_is_let_be(tmp_path, name):
 
 def test_every_code_has_a_rule_and_every_cause_is_shown_first():
     order = [*ALARMS, *REMARKS]
-    assert set(RULES) == set(order)
-    for code, rule in RULES.items():
+    assert set(RULES | ARCHIVE_RULES) == set(order)
+    for code, rule in [*RULES.items(), *ARCHIVE_RULES.items()]:
         assert set(rule.rules_out) <= set(order)
         assert all(order.index(code) < order.index(symptom) for symptom in rule.explains), code
 
