@@ -2,6 +2,8 @@
 
 import multiprocessing.pool
 import pickle
+import subprocess
+import sys
 
 import cma
 import numpy as np
@@ -219,3 +221,13 @@ def test_quick_generations_of_cma_keep_their_boundaries(store):
     assert run.born.tolist() == [row // 5 for row in range(200)]
     assert run.members.tolist() == list(range(200))
     assert (np.diff(run.wall) > 0).all()
+
+
+def test_the_library_whose_import_starts_a_scripts_trace_is_recorded(store):
+    script = store.with_name("search.py")
+    script.write_text(
+        "import cma\nprint(cma.fmin2(cma.ff.sphere, [1, 1], 1, {'verbose': -9})[1].countevals)"
+    )
+    command = [sys.executable, "-m", "evotrace", "run", "-o", store, script]
+    calls = subprocess.run(command, capture_output=True, check=True).stdout
+    assert evotrace.open_run(store).n_evaluations == int(calls)

@@ -172,6 +172,8 @@ class _WatchedLoader:
             self._trace.imported(name, has_failed=True)
             _drop_own_frame(error)
             raise
+        # Python would say so next. The trace patches only modules that have finished loading.
+        module.__spec__._initializing = False
         self._trace.imported(name, has_failed=False)
 
 
