@@ -92,7 +92,7 @@ def _search_for(
             return search
     if is_a(problem, "StaticProblem") or any(problem is search.problem for search in active):
         return None
-    return None if tracker.are_members(genes(individuals)) else tracker.lone_search(problem)
+    return None if tracker.are_results(genes(individuals)) else tracker.lone_search(problem)
 
 
 def _aside(tracker: Tracker, problem: Any, individuals: list[Any]) -> Watch:
@@ -111,7 +111,7 @@ def _aside(tracker: Tracker, problem: Any, individuals: list[Any]) -> Watch:
 
 def _are_known(tracker: Tracker, individuals: list[Any]) -> bool:
     originals = (map(search.rows.original_of, individuals) for search in tracker.searches)
-    return tracker.are_members(genes(individuals)) or any(map(all, originals))
+    return tracker.are_results(genes(individuals)) or any(map(all, originals))
 
 
 def _by_another_problem(

@@ -244,6 +244,7 @@ class Optimisation:
             return Mark.ADOPTED
         if is_new:
             self.caveat(*_TOLD_WITHOUT_CALL)
+            _remember(self._predicted, [values])
             return Mark.SKIPPED
         if rows.members and not self.is_restored:
             self.caveat(*_MEMBER_WITHOUT_CALL)

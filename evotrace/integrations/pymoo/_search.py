@@ -2,12 +2,12 @@
 
 import enum
 import weakref
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
 from evotrace.integrations.pymoo import _description
-from evotrace.integrations.pymoo._individuals import genes
+from evotrace.integrations.pymoo._individuals import as_list, genes
 from evotrace.integrations.pymoo._mistakes import Mistakes
 from evotrace.integrations.pymoo._optimisation import Optimisation
 from evotrace.integrations.pymoo._populations import islands_of, members_of
@@ -52,6 +52,7 @@ class Search(Optimisation):
         algorithm: Gives the algorithm, while there is one.
         task: The thread that last took a step.
         is_paused: Whether the algorithm has stopped. It may yet be given more generations.
+        best: The genes of what the algorithm has as its best.
     """
 
     def __init__(self, session: Session, problem: Any, peers: Iterable[Optimisation]) -> None:
@@ -59,6 +60,7 @@ class Search(Optimisation):
         self.algorithm: Any = lambda: None
         self.task = current_task()
         self.is_paused = False
+        self.best: list[Hashable] = []
         self.mistakes = Mistakes()
         self.searching, self.waiting, self.reporting = (
             Scope("pymoo", Owner(self, phase)) for phase in Phase
@@ -127,6 +129,11 @@ class Search(Optimisation):
         self._is_in_generation = False
         self._last_generation = type(algorithm).__name__, algorithm.n_iter
         self._observe()
+
+    def note_best(self, algorithm: Any) -> None:
+        """An algorithm without elitism has a best that is no member."""
+        if self.problem.n_obj == 1:
+            self.best = genes(as_list(algorithm.opt))
 
     def pause(self, error: BaseException | None = None) -> None:
         self.is_paused = True

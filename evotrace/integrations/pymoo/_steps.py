@@ -85,6 +85,7 @@ def generation(session: Session, algorithm: Any, *_: Any, **__: Any) -> Watch:
             search.generation(algorithm)
         set_scope(search.reporting)
         yield
+        search.note_best(algorithm)
 
 
 def note_stop(has_next: Function) -> Function:

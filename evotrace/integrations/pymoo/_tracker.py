@@ -94,17 +94,25 @@ class Tracker:
     def waiting_for(self, problem: Any, calls: list[Call]) -> Search | None:
         """The search to which calls between asking and telling belong. None if they are reports."""
         task, keys = current_task(), genes(calls)
-        waiting = [each for each in self.waiting if each.solves(problem)]
-        waiting.sort(key=lambda each: (each.problem is not problem, each.task is not task))
-        if search := next((each for each in waiting if any(map(each.expects, keys))), None):
+        is_taken = any(each.problem is problem for each in self.searches)
+        waiting = [
+            x for x in self.waiting if (x.problem is problem if is_taken else x.solves(problem))
+        ]
+        waiting.sort(key=lambda each: each.task is not task)
+        if search := next((each for each in waiting if all(map(each.expects, keys))), None):
             return search
-        if not waiting or waiting[0].problem is not problem or self.are_members(keys):
+        if not waiting or self.are_results(keys):
             return None
+        if not is_taken:
+            return next((each for each in waiting if any(map(each.expects, keys))), None)
         return waiting[0] if _works_for(task, waiting[0]) else None
 
-    def are_members(self, keys: list[Hashable]) -> bool:
-        """Whether these genes are all in some search's population, and so are only being scored."""
-        return any(all(map(each.rows.member_with, keys)) for each in self.searches)
+    def are_results(self, keys: list[Hashable]) -> bool:
+        """Whether these genes are all some search's members or best, and so only being scored."""
+        return any(
+            all(key in search.best or search.rows.member_with(key) for key in keys)
+            for search in self.searches
+        )
 
     def lone_search(self, problem: Any) -> Search:
         """The search of an evaluator that works for no algorithm."""
