@@ -9,6 +9,10 @@ from .analysis import compare as compare
 from .analysis import probe as probe
 from .errors import EvotraceError as EvotraceError
 from .features import landscape_features as landscape_features
+from .importers import from_ioh as from_ioh
+from .importers import from_optuna as from_optuna
+from .importers import from_pymoo as from_pymoo
+from .importers import from_table as from_table
 from .model import Mark as Mark
 from .model import Parentage as Parentage
 from .model import Run as Run

@@ -13,7 +13,7 @@ from evotrace._text import visible
 from evotrace.cli._process import spell_out_signs
 from evotrace.errors import EvotraceError
 
-_COMMANDS = ("demo", "run", "watch", "info", "analyze", "compare", "export")
+_COMMANDS = ("demo", "run", "import", "watch", "info", "analyze", "compare", "export")
 
 
 class _Commands(click.Group):
@@ -23,7 +23,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # A mistyped name loads them all, so that click can suggest the nearest.
         for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
-            self.add_command(getattr(importlib.import_module(f"evotrace.cli._{name}"), name), name)
+            module = importlib.import_module(f"evotrace.cli._{name}")
+            self.add_command(getattr(module, "command" if name == "import" else name), name)
         return super().get_command(ctx, cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -61,7 +62,7 @@ def main(context: click.Context) -> None:
     """A flight recorder for evolutionary algorithms. Start with: evotrace demo"""
     if context.invoked_subcommand != "run":  # there, the streams are the script's
         spell_out_signs()
-    if context.invoked_subcommand in ("demo", "analyze", "compare", "export"):
+    if context.invoked_subcommand in ("demo", "import", "analyze", "compare", "export"):
         from evotrace.cli._waiting import showing_progress
 
         context.with_resource(showing_progress())

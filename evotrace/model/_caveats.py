@@ -19,6 +19,8 @@ class CaveatCode(StrEnum):
     UNSURE_DIRECTION = "unsure_direction"
     #: A stored fitness may not be the objective's value for the genome beside it.
     UNSURE_FITNESS = "unsure_fitness"
+    #: The source of an imported run had no genomes. Each is stored as one NaN.
+    NO_GENOMES = "no_genomes"
     #: Something that happened could not be recorded.
     INCOMPLETE = "incomplete"
 

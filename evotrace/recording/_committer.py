@@ -34,8 +34,14 @@ class Committer:
     but the last. Calls must not overlap.
     """
 
-    def __init__(self, writer: RunWriter, warn: Callable[[str], None], observe: Observer) -> None:
-        self.writer = writer
+    def __init__(
+        self,
+        writer: RunWriter,
+        warn: Callable[[str], None],
+        observe: Observer,
+        keeps_journal: bool = True,
+    ) -> None:
+        self.writer, self._keeps_journal = writer, keeps_journal
         self._warn, self._observe = warn, observe
         self._unobserved: list[Mapping[str, Array]] = []
         self._started = self._last_append = time.monotonic()
@@ -134,7 +140,8 @@ class Committer:
 
     def _secure(self, durable: bool = False) -> None:
         try:
-            self.writer.secure(durable)
+            if self._keeps_journal or self.writer.folder is None:
+                self.writer.secure(durable)
         except Exception as error:
             pass_on(error)
             self._journal_error = error.with_traceback(None)

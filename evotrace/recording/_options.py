@@ -19,6 +19,8 @@ class Options:
         problem: Run attributes that the user gave. They win over a framework's.
         origin: In a child process, the ``Task.origin`` that it has in the trace's own process.
         is_grandchild: Whether a child process started this one. Its reports bypass that child.
+        is_import: Whether the runs are over already, so that neither the clock nor a journal
+            is of use.
     """
 
     root: Path
@@ -28,6 +30,7 @@ class Options:
     resume: bool = False
     origin: tuple[int, int] | None = None
     is_grandchild: bool = False
+    is_import: bool = False
 
     @property
     def is_child(self) -> bool:

@@ -206,6 +206,8 @@ class Recorder:
             else:
                 cells, members = self._archive.elites(ids, layout)
                 rows = self._archive.generation(layout, cells, members)
+            if self._session.options.is_import:
+                rows["wall"][:] = np.nan
             if self._replay is None or not self._replay.has_generation(members[members >= 0]):
                 if evaluations is not None:
                     calls = whole_number("evaluations", evaluations, at_least=0)
@@ -216,11 +218,37 @@ class Recorder:
 
     def earlier_generation(self, ids: IntArray, born: int, wall: float) -> None:
         """End a generation that ended at this time, when the run had so many individuals."""
+        with self._session.lock:  # a resumed run may have it already
+            if self._replay is None or born > self._replay.run.born_end.max(initial=0):
+                self.generations(ids, [len(ids)], [born], wall=wall)
+
+    def generations(
+        self,
+        members: IntArray,
+        members_end: ArrayLike,
+        born_end: ArrayLike,
+        *,
+        wall: ArrayLike = np.nan,
+        unseen: IntArray | None = None,
+    ) -> None:
+        """Add generations that ended earlier.
+
+        Args:
+            members: Their populations, end to end.
+            members_end: Where each of those ends.
+            born_end: How many individuals the run had when each ended.
+            wall: When each ended.
+            unseen: The calls of the objective that had no row by then.
+        """
         with self._session.lock:
-            if self._replay is not None and born <= self._replay.run.born_end.max(initial=0):
-                return  # the resumed run has it already
-            rows = self._rows.generation(ids, None)
-            rows["born_end"][0], rows["wall"][0] = born, wall
+            rows = self._rows.generation(members, None)
+            rows["members_end"] = np.add(members_end, self._writer.lengths.get("members", 0))
+            rows["born_end"] = np.array(born_end, np.int64)
+            rows["wall"] = np.full(len(rows["born_end"]), wall, float)
+            if unseen is not None:
+                rows["unseen"] = np.append(
+                    self._rows.unseen(int(unseen[-1]))["unseen"][:-1], unseen
+                )
             self._committer.append(rows)
 
     def describe(
@@ -389,7 +417,10 @@ class Recorder:
     def _attach(self, writer: RunWriter, encoder: Encoder, stored: Source | None = None) -> None:
         self._writer, self._rows = writer, Rows(writer, encoder, stored)
         self._archive = ArchiveRows(writer, stored)
-        self._committer = Committer(writer, self._session.warn, self._session.observe)
+        session = self._session
+        self._committer = Committer(
+            writer, session.warn, session.observe, not session.options.is_import
+        )
 
     def _check_open(self) -> None:
         if os.getpid() != self._pid:

@@ -4,6 +4,7 @@ from ._disk import write_all as write_all
 from ._documents import MAX_ROW_BYTES as MAX_ROW_BYTES
 from ._folder import next_number as next_number
 from ._folder import prepare_store as prepare_store
+from ._folder import publish_run as publish_run
 from ._folder import staging_name as staging_name
 from ._journal import frame as frame
 from ._journal import frames as frames

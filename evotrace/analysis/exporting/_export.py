@@ -26,7 +26,7 @@ from evotrace.analysis.exporting import _ioh, _stn
 from evotrace.analysis.exporting._csv import write_csv
 from evotrace.analysis.exporting._parquet import write_parquet
 from evotrace.analysis.exporting._table import Layout, evaluations, phylogeny
-from evotrace.errors import InputError, require
+from evotrace.errors import InputError
 from evotrace.model import Run
 
 FORMATS = ("csv", "parquet", "ioh", "alife", "stn", "stn2")
@@ -109,8 +109,6 @@ def prepare(
         raise InputError(f"format must be one of {', '.join(FORMATS)}; got {format!r}.")
     if across is not None and format != "ioh":
         raise InputError("Only the ioh format sorts runs by problem. For a file each, use by.")
-    if format == "parquet":
-        require("pyarrow", "parquet")
     check_cell_size(cell_size)
     found, failures = gather(runs, where)
     names = () if by is None else named_tags(found, by)

@@ -105,6 +105,8 @@ class Diagnosis:
     def _obstacle(self, code: str) -> str | None:
         if code not in self._rules:
             return ""
+        if self._facts.run.has_caveat("no_genomes"):
+            return "The run has no genomes."
         with np.errstate(all="ignore"):
             answers = (need(self._facts) for need in self._rules[code].needs)
             return next((why for why in answers if why is not None), None)

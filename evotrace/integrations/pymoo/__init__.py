@@ -2,5 +2,6 @@
 
 from evotrace.integrations.pymoo._adapter import ADAPTER
 from evotrace.integrations.pymoo._callback import TraceCallback
+from evotrace.integrations.pymoo._history import record_history
 
-__all__ = ["ADAPTER", "TraceCallback"]
+__all__ = ["ADAPTER", "TraceCallback", "record_history"]

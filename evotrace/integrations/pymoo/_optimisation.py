@@ -166,8 +166,10 @@ class Optimisation:
             self.link(changed_members)
             self._explain(self.take_aside(changed_members, with_others=True), is_told=False)
 
-    def end_generation(self, members: list[Any], islands: list[int] | None = None) -> None:
-        self.rows.end_generation(members, islands)
+    def end_generation(
+        self, members: list[Any], islands: list[int] | None = None, evaluations: int | None = None
+    ) -> None:
+        self.rows.end_generation(members, islands, evaluations)
         self._unclaimed.clear()
         self._asides.clear(self.problem)
         # An untraced run frees the losers about now. Doing the same keeps the collector as quiet.

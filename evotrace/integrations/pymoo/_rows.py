@@ -172,11 +172,15 @@ class Rows(Table[Row]):
     def set_members(self, population: list[Any]) -> None:
         self.members, self._by_genes = list(filter(None, self.look_up(population))), None
 
-    def end_generation(self, population: list[Any], islands: list[int] | None) -> None:
+    def end_generation(
+        self, population: list[Any], islands: list[int] | None, evaluations: int | None
+    ) -> None:
         self.set_members(population)
         if self.members:
             self.run.flush()
-            self.run.population(np.array(list(map(index, map(_first, self.members)))), islands)
+            self.run.population(
+                np.array(list(map(index, map(_first, self.members)))), islands, evaluations
+            )
 
     def pause(self, error: BaseException | None) -> None:
         """Forget all but the live individuals, which a checkpoint may bring back."""

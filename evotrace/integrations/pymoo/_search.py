@@ -114,7 +114,7 @@ class Search(Optimisation):
             return 0
         return sum(key == row[GENES] for key, row in zip(keys, rows, strict=True)) / len(keys)
 
-    def generation(self, algorithm: Any) -> None:
+    def generation(self, algorithm: Any, evaluations: int | None = None) -> None:
         islands = islands_of(algorithm)
         self.check(members := list(chain.from_iterable(islands)))
         if members and self.rows.run.recorder.n_constraints + self.problem.n_constr:
@@ -125,7 +125,7 @@ class Search(Optimisation):
             for each in island
             if each in self.rows
         ]
-        self.end_generation(members, labels or None)
+        self.end_generation(members, labels or None, evaluations)
         self._is_in_generation = False
         self._last_generation = type(algorithm).__name__, algorithm.n_iter
         self._observe()

@@ -98,7 +98,8 @@ class Tracker:
         waiting = [
             x for x in self.waiting if (x.problem is problem if is_taken else x.solves(problem))
         ]
-        waiting.sort(key=lambda each: each.task is not task)
+        if any(each.task is task for each in self.searches):  # otherwise it may be a pool's
+            waiting = [each for each in waiting if each.task is task]
         if search := next((each for each in waiting if all(map(each.expects, keys))), None):
             return search
         if not waiting or self.are_results(keys):
