@@ -38,7 +38,7 @@ def test_parents_species_and_whole_networks(store):
     assert read(genes) == point_of(best)
     for (source, target), gene in best.connections.items():
         assert genes[f"{source}>{target}.enabled"] == gene.enabled
-    assert run.space.distance == "hamming"
+    assert evotrace.analyze(run).points.name == "mixed"
     assert run.settings.items() >= {"pop_size": 20, "weight_mutate_power": 0.6}.items()
 
 

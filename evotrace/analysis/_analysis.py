@@ -44,7 +44,8 @@ def analyze(
             run's median.
         generations: Map only these, given as ``range(start, stop)``. The other measures always
             cover the whole run.
-        exact: Measure every birth's novelty, even in a run that is large enough to be sampled.
+        exact: Measure every birth's novelty on all its genes, even in a run that is large enough
+            to be sampled or projected.
     """
     if isinstance(run, str | os.PathLike):
         from evotrace.store import open_run

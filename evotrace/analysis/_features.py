@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evotrace import metrics
 from evotrace.features._compute import (
     SETS,
     choose_rows,
@@ -16,8 +17,7 @@ from evotrace.features._compute import (
 from evotrace.features._inputs import Floats, Ids
 from evotrace.features._result import Features
 from evotrace.features._sample import DEFAULT_WORK, Sample
-from evotrace.metrics._points import Points
-from evotrace.metrics._vectors import Euclidean
+from evotrace.metrics import Points
 from evotrace.model import Mark
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # About a tenth of a second for one model.
 _QUICK_WORK = 4e9
+# No model can be fitted to more variables, and even a small sample of them would be large.
+_WIDEST = 20_000
 
 
 def run_features(analysis: "Analysis") -> Features:
@@ -47,9 +49,9 @@ def run_features(analysis: "Analysis") -> Features:
     costs, index = run.score[start:], points.index[start:]
     usable = np.isfinite(costs) & ~run.marked(Mark.STALE)[start:]
     # Euclidean codes of mixed or ragged genomes are not variables that a model could be fitted to.
-    has_coordinates = points.distance in ("euclidean", "scaled")
+    has_coordinates = points.distance in ("euclidean", "scaled") and points.genes.width <= _WIDEST
     if has_coordinates:
-        usable &= np.take(np.isfinite(points.genes.matrix).all(axis=1), index)
+        usable &= np.take(points.genes.are_finite(), index)
     limit = _row_limit(points, has_coordinates, analysis.exact)
     rows = choose_rows(costs, usable, limit, analysis.seed, notes)
     if not len(rows):
@@ -61,7 +63,7 @@ def run_features(analysis: "Analysis") -> Features:
     if has_coordinates:
         vectors, diameter = _coordinates(points, ids, notes)
     else:
-        distances = points.between(ids, ids)
+        distances = points.metric.exact.between(ids, ids)
         diameter = float(distances.max())
         notes.append(
             f"The distance is {points.name}, and disp is relative to its largest value here."
@@ -81,19 +83,19 @@ def run_features(analysis: "Analysis") -> Features:
 def _row_limit(points: Points, has_coordinates: bool, exact: bool) -> int:
     """Up to 5,000 rows with coordinates and 2,000 without; fewer when a distance is dear."""
     if has_coordinates and exact:
-        return point_limit(points.genes.matrix.shape[1])
+        return point_limit(points.genes.width)
     share = 2.5 if has_coordinates or exact else 0.4
-    return max(100, math.isqrt(int(share * points.metric.pair_budget)))
+    return max(100, math.isqrt(int(share * points.metric.exact.pair_budget)))
 
 
 def _coordinates(points: Points, ids: Ids, notes: list[str]) -> tuple[Floats, float]:
     """The points in the units of the run's distance, and the diagonal of its box."""
-    assert isinstance(points.metric, Euclidean)
-    numbers, scale = points.genes.numbers, points.metric.scale
-    lower, upper, is_guessed = points.genes.box()
+    lower, upper, is_guessed = points.genes.box
     if is_guessed:
-        lower, upper = numbers.min(axis=0), numbers.max(axis=0)
+        lower, upper = points.genes.extent
         notes.append("Without bounds, disp is relative to the extent of the whole run.")
+    scale = np.ones(1)
     if points.distance == "scaled":
+        scale = metrics.inverse_widths(points.genes)
         notes.append("Each variable is measured in widths of its range.")
-    return numbers[ids] * scale, math.hypot(*((upper - lower) * scale))
+    return points.genes.numbers(ids) * scale, math.hypot(*((upper - lower) * scale))

@@ -9,8 +9,9 @@ import numpy as np
 
 from evotrace import embedding, metrics
 from evotrace._markup import notebook_table
+from evotrace.analysis._spacing import evenly
 from evotrace.analysis._summary import strict_json
-from evotrace.model import FloatArray, IntArray, Run, owners
+from evotrace.model import Array, BoolArray, FloatArray, IntArray, Run, owners
 
 if TYPE_CHECKING:
     from evotrace.analysis._measures import Measures
@@ -39,18 +40,21 @@ class Map:
         self.method, self.generations = method, generations
         self._analysis = analysis
         self._is_whole = len(generations) == run.n_generations
-        rows = np.arange(len(run)) if self._is_whole else _individuals_of(run, generations)
-        self._points = analysis.points if self._is_whole else _restricted(analysis.points, rows)
-        self._born = np.maximum(run.born[rows], generations.start)
         best = run.trajectory[generations.start : generations.stop]
-        self._trajectory = self._points.index[np.searchsorted(rows, best)]
+        self._rows: BoolArray | slice = slice(None)
+        self._points = analysis.points
+        if not self._is_whole:
+            self._rows = _individuals_of(run, generations)
+            self._points = _restricted(analysis.points, self._rows)
+            best = np.cumsum(self._rows)[best] - 1
+        self._trajectory = self._points.index[best]
 
         guide = self._guide() if method == "guided" else None
-        self._layout, self._layout_notes = embedding.embed(
-            self._points, method, analysis.seed, guide
-        )
+        layout, self._layout_notes = embedding.embed(self._points, method, analysis.seed, guide)
         self.coordinates = np.full((len(run), 2), np.nan)
-        self.coordinates[rows] = self._layout[self._points.index]
+        _as_points(self.coordinates)[self._rows] = _as_points(np.ascontiguousarray(layout))[
+            self._points.index
+        ]
 
     def __repr__(self) -> str:
         span = self.generations
@@ -89,7 +93,9 @@ class Map:
     @cached_property
     def true_exploration_rate(self) -> FloatArray:
         """The rate in the search space, for each generation of the run; NaN outside the range."""
-        return self._rate(self._novelty, self._analysis.threshold)
+        novelty = self._novelty
+        del self._novelty  # as long as the run, and needed for nothing else
+        return self._rate(novelty, self._analysis.threshold)
 
     @cached_property
     def exploration_rate(self) -> FloatArray:
@@ -98,7 +104,7 @@ class Map:
         A threshold of the user's is in the space's units. The map then takes the one that the
         same number of births exceed.
         """
-        seen = metrics.novelty(self._layout[self._points.index], self._born, self._sample)
+        seen = metrics.novelty(self._points.placed(self._layout), self._born, self._sample)
         if self._analysis.threshold is None:
             return self._rate(seen, None)
         is_measured = ~np.isnan(seen)
@@ -118,6 +124,8 @@ class Map:
     def notes(self) -> dict[str, str]:
         """For each attribute that needs it, why it is missing or how it was approximated."""
         notes = {"coordinates": " ".join(self._layout_notes)}
+        if axes := self._points.metric.random_axes:
+            notes["coordinates"] += f" The map and its distortion rest on {axes:,} random axes."
         size = embedding.sample_size(self._points)
         if size < len(self._points):
             sampled = f"Measured on {size:,} of the {len(self._points):,} distinct genomes."
@@ -138,7 +146,7 @@ class Map:
                 notes["rate_rmse"] += " The map keeps the order of novelty only if that is exact."
         elif self.method == "guided":
             notes["rate_rmse"] = optimised
-        return {name: note for name, note in notes.items() if note}
+        return {name: note.strip() for name, note in notes.items() if note}
 
     def to_dict(self) -> dict[str, Any]:
         """The map's distortion. ``generations`` is its first and last; None stands for NaN."""
@@ -148,21 +156,46 @@ class Map:
             **{name: strict_json(getattr(self, name)) for name in (*_DISTORTIONS, "notes")},
         }
 
+    # These two are as long as the run and quick to make again, so they are not kept.
+    @property
+    def _layout(self) -> FloatArray:
+        """The place of each point."""
+        return _as_points(self.coordinates)[self._rows][self._points.first, None].view(np.float64)
+
+    @property
+    def _born(self) -> IntArray:
+        born = self._analysis.run.born
+        return born if self._is_whole else np.maximum(born[self._rows], self.generations.start)
+
     @cached_property
     def _sample(self) -> IntArray | None:
-        if self._is_whole:
-            return self._analysis.novelty_sample
-        metric = self._points.metric
-        if self._analysis.exact or len(metric) <= metric.exact_limit:
+        sample, seed = self._analysis.novelty_sample, self._analysis.seed
+        if sample is None or isinstance(rows := self._rows, slice):
+            return sample
+        if (own := metrics.novelty_sample(self._points, self._born, seed)) is None:
             return None
-        # This search serves only to check the map, so it gets a fraction of the effort.
-        return metrics.sample_births(self._born, metric.sample_size // 4, self._analysis.seed)
+        # This search serves only to check the map, so the whole run's sample will do.
+        shared = np.cumsum(rows)[sample[rows[sample]]] - 1
+        return shared if len(shared) >= len(own) // 4 else evenly(own, len(own) // 4)
 
     @cached_property
     def _novelty(self) -> FloatArray:
         if self._is_whole:
             return self._analysis.novelty
-        return metrics.novelty(self._points, self._born, self._sample)
+        return metrics.search_novelty(self._points, self._born, self._sample, self._known())[0]
+
+    def _known(self) -> "metrics.Search | None":
+        """The whole run's searches that hold here too, since what they found is here in time."""
+        if (search := self._analysis.search) is None:
+            return None
+        whole = self._analysis.points
+        here = np.full(len(whole) + 1, -1)
+        here[whole.index[self._rows]] = self._points.index
+        points, neighbours = here[search.points], here[search.neighbours]
+        debut = self._born[self._points.first]
+        holds = (points >= 0) & (neighbours >= 0) & (debut[neighbours] < debut[points])
+        holds &= debut[points] == self._analysis.run.born[whole.first[search.points]]
+        return metrics.Search(points[holds], search.distances[holds], neighbours[holds])
 
     def _rate(self, novelty: FloatArray, threshold: float | None) -> FloatArray:
         return metrics.exploration_rate(
@@ -206,18 +239,28 @@ def late_generations(analysis: "Measures") -> range | None:
     return None
 
 
-def _individuals_of(run: Run, generations: range) -> IntArray:
-    """Ids of these generations' births and members, ascending."""
+def _individuals_of(run: Run, generations: range) -> BoolArray:
+    """Whether each individual is among these generations' births and members."""
     span = [generations.start, generations.stop]
     included = np.zeros(len(run), dtype=bool)
     included[slice(*np.append(0, run.born_end)[span])] = True
     included[run.members[slice(*np.append(0, run.members_end)[span])]] = True
-    return np.flatnonzero(included)
+    return included
 
 
-def _restricted(points: "metrics.Points", rows: IntArray) -> "metrics.Points":
+def _restricted(points: "metrics.Points", rows: BoolArray) -> "metrics.Points":
     """The points of a run that held only these rows."""
-    first = np.sort(np.unique(points.index[rows], return_index=True)[1])
-    kept = points.take(points.index[rows[first]])
-    index = kept.index[rows]
-    return replace(kept, index=index, first=first, counts=np.bincount(index))
+    index = points.index[rows]
+    places = np.arange(len(index))
+    first_of_point = np.full(len(points), len(index))
+    np.minimum.at(first_of_point, index, places)
+    first_seen = first_of_point[index]
+    is_first = first_seen == places
+    metric, index = points.metric.take(index[is_first]), (np.cumsum(is_first) - 1)[first_seen]
+    first = np.flatnonzero(is_first)
+    return replace(points, metric=metric, index=index, first=first, counts=np.bincount(index))
+
+
+def _as_points(coordinates: FloatArray) -> Array:
+    """A view with one number for each place, which numpy indexes several times faster."""
+    return coordinates.view(np.complex128)[:, 0]

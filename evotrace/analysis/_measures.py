@@ -21,7 +21,8 @@ class Measures:
         seed: Seeds every sample and every map.
         distance: The name or function that was asked for, if any.
         threshold: The exploration threshold that was asked for, if any.
-        exact: Whether every birth's novelty is measured however large the run is.
+        exact: Whether every birth's novelty is measured, on all its genes, however large the run.
+        search: The closest earlier points that ``novelty`` found, once it has been measured.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Measures:
     ) -> None:
         self.run = run.completed()
         self.seed, self.distance, self.threshold, self.exact = seed, distance, threshold, exact
+        self.search: metrics.Search | None = None
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -43,20 +45,20 @@ class Measures:
     @cached_property
     def points(self) -> "metrics.Points":
         """The distinct genomes, and the distance between them."""
-        return metrics.points_of(self.run, self.distance)
+        return metrics.points_of(self.run, self.distance, exact=self.exact)
 
     @cached_property
     def novelty_sample(self) -> IntArray | None:
         """Ids of the births whose novelty is measured; None when all are."""
-        metric = self.points.metric
-        if self.exact or len(metric) <= metric.exact_limit:
-            return None
-        return metrics.sample_births(self.run.born, metric.sample_size, self.seed)
+        return None if self.exact else metrics.novelty_sample(self.points, self.run.born, self.seed)
 
     @cached_property
     def novelty(self) -> FloatArray:
         """``(n,)`` SCN: the distance to the closest individual of any earlier generation."""
-        return metrics.novelty(self.points, self.run.born, self.novelty_sample)
+        values, self.search = metrics.search_novelty(
+            self.points, self.run.born, self.novelty_sample
+        )
+        return values
 
     @cached_property
     def novelty_threshold(self) -> float:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from evotrace._progress import display, track
+from evotrace._progress import silenced, track
 from evotrace.errors import EvotraceError, InputError, require
 
 Item = TypeVar("Item")
@@ -92,13 +92,11 @@ def map_tasks(
 
 def attempt(function: Callable[[Item], Result], item: Item) -> Result | Failure:
     """Call the function, without a progress display of its own, and catch what it raises."""
-    token = display.set(None)
     try:
-        return function(item)
+        with silenced():
+            return function(item)
     except Exception as error:
         return Failure.of(error)
-    finally:
-        display.reset(token)
 
 
 def _here_until_long(task: Task, pending: dict[int, Any]) -> Outcomes:

@@ -41,7 +41,7 @@ def _parse_range(context: click.Context, option: click.Parameter, text: str | No
     "--threshold", type=float, help="Novelty that counts as exploring.  [default: median]"
 )
 @click.option("--generations", metavar="START:STOP", callback=_parse_range, help="Map only these.")
-@click.option("--exact", is_flag=True, help="Measure every individual of a very large run.")
+@click.option("--exact", is_flag=True, help="Measure every birth and gene of a large run.")
 @_options.jobs
 @_options.scheduler
 @_options.as_json

@@ -20,11 +20,9 @@ class _Population(Follower):
         for section in map(vars(config).get, _SECTIONS):
             names = [parameter.name for parameter in getattr(section, "_params", ())]
             settings |= as_settings({name: getattr(section, name, None) for name in names})
-        # Ever new genes appear, which is too many columns for the default distance of dicts.
-        problem = Problem(maximize=not is_minimising, distance="hamming")
         self.run = session.start(
             "neat",
-            problem,
+            Problem(maximize=not is_minimising),
             tags={"algorithm": "NEAT"},
             settings=settings,
         )

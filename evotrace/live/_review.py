@@ -8,7 +8,7 @@ import numpy as np
 from evotrace import metrics
 from evotrace.analysis import evenly
 from evotrace.analysis.findings import Diagnosis
-from evotrace.model import ArraySpec, IntArray, Run, first_equal_row, row_hashes, segment_names
+from evotrace.model import ArraySpec, IntArray, Run, segment_names
 
 _RECENT = 2000
 _N_VOLUMES = 20
@@ -29,9 +29,6 @@ class Review:
     """
 
     def __init__(self, run: Run) -> None:
-        if run.genomes.is_matrix:  # so that no more than a block of genomes is in memory
-            hashes = np.concatenate([row_hashes(block) for block in run.genomes.blocks()])
-            run.first_seen = first_equal_row(hashes[:, None])
         diagnosis = Diagnosis(run)
         self.findings, self.ending = diagnosis.findings, diagnosis.ending
         self.verdict, self.is_noisy = diagnosis.verdict, diagnosis.is_noisy

@@ -1,6 +1,9 @@
+from ._birth_sample import novelty_sample as novelty_sample
+from ._birth_sample import sample_births as sample_births
 from ._distances import DISTANCES as DISTANCES
 from ._distances import Distance as Distance
 from ._distances import check_distance as check_distance
+from ._distances import inverse_widths as inverse_widths
 from ._exploration import exploration_rate as exploration_rate
 from ._exploration import median_interval as median_interval
 from ._exploration import median_novelty as median_novelty
@@ -9,9 +12,10 @@ from ._exploration import rate_interval as rate_interval
 from ._index import Reference as Reference
 from ._index import exploration_index as exploration_index
 from ._index import random_search_novelty as random_search_novelty
+from ._novelty import Search as Search
 from ._novelty import nearest_earlier as nearest_earlier
 from ._novelty import novelty as novelty
-from ._novelty import sample_births as sample_births
+from ._novelty import search_novelty as search_novelty
 from ._pareto import Hypervolume as Hypervolume
 from ._pareto import dominated_volume as dominated_volume
 from ._pareto import hypervolume as hypervolume

@@ -15,8 +15,10 @@ __all__ = [
     "for_kernel",
     "offsets_of",
     "place_of_items",
+    "ranges_by",
     "take_rows",
     "unit_for_squares",
+    "unit_of_vectors",
 ]
 
 
@@ -35,6 +37,14 @@ def place_of_items(offsets: IntArray) -> IntArray:
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
+def ranges_by(groups: Array, values: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """The least and the greatest value of each group; inf and -inf for one that has none."""
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(low, groups, values)
+    np.maximum.at(high, groups, values)
+    return low, high
+
+
 def take_rows(offsets: IntArray, rows: IntArray) -> tuple[IntArray, IntArray]:
     """The indices of the items in these rows, and the rows' new offsets."""
     lengths = offsets[rows + 1] - offsets[rows]
@@ -48,3 +58,8 @@ def unit_for_squares(largest: float) -> float:
     Those of tiny gaps then survive next to those of large ones, and their sums still fit.
     """
     return math.ldexp(1.0, max(math.frexp(largest)[1] - 460, -1000))
+
+
+def unit_of_vectors(sizes: FloatArray, scale: FloatArray) -> float:
+    """The same for vectors whose variables reach these sizes, and are then scaled."""
+    return unit_for_squares(max((sizes * scale).max(), sizes.max() / 1e160))

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from evotrace._jit import kernel
 from evotrace.metrics._arrays import Array, FloatArray, IntArray
 from evotrace.metrics._metric import Metric, Nearest, search_in_blocks
+from evotrace.metrics._stored_rows import blocks_of
 
 Words = NDArray[np.uint64]
 Counts = NDArray[np.int32]
@@ -115,6 +116,7 @@ class Bits(Metric):
     def __init__(self, words: Words, length: int) -> None:
         self._words, self._length = words, max(length, 1)
         self._no_sizes = np.zeros(len(words), np.int64)
+        self.pair_cost = words.shape[1] / 5
         self.pair_budget = min(self.pair_budget, 100_000_000 // max(words.shape[1], 1))
 
     def __len__(self) -> int:
@@ -127,7 +129,9 @@ class Bits(Metric):
         return differences(self._words, self._no_sizes, a, b) / self._length
 
     def paired(self, a: IntArray, b: IntArray) -> FloatArray:
-        counts: IntArray = _set_bits(self._words[a] ^ self._words[b]).sum(axis=1)
+        counts = np.empty(len(a))
+        for part in blocks_of(len(a), self._words.shape[1]):
+            counts[part] = _set_bits(self._words[a[part]] ^ self._words[b[part]]).sum(axis=1)
         return counts / self._length
 
     def nearest(self, queries: IntArray, limits: IntArray) -> Nearest:

@@ -1,11 +1,13 @@
 """The named distances, and which one fits which genomes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from evotrace.errors import InputError
+from evotrace.metrics import _projected
 from evotrace.metrics._arrays import FloatArray, offsets_of, place_of_items
 from evotrace.metrics._bits import Bits, pack
 from evotrace.metrics._edit import LONGEST, EditDistance
@@ -14,9 +16,10 @@ from evotrace.metrics._function import FunctionDistance
 from evotrace.metrics._genes import Genes
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._orderings import ORDERINGS, as_orders
-from evotrace.metrics._records import MOST_CELLS, padded_vectors, record_vectors
+from evotrace.metrics._records import MOST_CELLS, padded_vectors, record_distance
+from evotrace.metrics._streamed import Streamed
 from evotrace.metrics._structure import Structure, dense_codes, mix, number_keys
-from evotrace.metrics._vectors import Euclidean, Manhattan
+from evotrace.metrics._vectors import Euclidean, Manhattan, Vectors
 from evotrace.model import Tokens, in_characters
 
 Distance = str | Callable[[Any, Any], float]
@@ -82,41 +85,33 @@ def _are_lists_of_reals(genes: Genes) -> bool:
     )
 
 
-def _is_discrete(genes: Genes) -> bool:
-    return genes.space.kind != "real"
+def _vectors(kind: type[Vectors], genes: Genes, scale: FloatArray | None = None) -> Metric:
+    """The matrix in memory, or else read in blocks, or projected if it is very wide."""
+    first = genes.numbers(slice(1) if genes.is_stored else slice(None))
+    held = kind(first, scale, discrete=genes.space.kind != "real")
+    if not genes.is_stored:
+        return held
+    streamed = Streamed(
+        held, genes.numbers, np.arange(len(genes)), np.abs(genes.extent).max(axis=0)
+    )
+    if genes.exact or kind is not Euclidean or genes.width <= _projected.MOST_UNPROJECTED:
+        return streamed
+    projected = _projected.Projected.of(streamed)
+    genes.notes.append(projected.note)
+    return projected
 
 
-def _euclidean(genes: Genes) -> Metric:
-    return Euclidean(genes.numbers, discrete=_is_discrete(genes))
-
-
-def _inverse_widths(genes: Genes) -> FloatArray:
-    low, high, is_guessed = genes.box()
-    if is_guessed:
-        genes.notes.append("Variables without bounds are scaled by the first generation's extent.")
-    widths = high - low
-    if (widths == 0).any():
-        widths = np.where(widths > 0, widths, np.ptp(genes.numbers, axis=0))
+def inverse_widths(genes: Genes) -> FloatArray:
+    """What the scaled distance multiplies each variable by."""
+    low, high, _ = genes.box
+    widths = np.where(high > low, high - low, genes.extent[1] - genes.extent[0])
     return 1 / np.where(widths > 1e-300, widths, 1)
 
 
 def _scaled(genes: Genes) -> Metric:
-    return Euclidean(genes.numbers, _inverse_widths(genes), discrete=_is_discrete(genes))
-
-
-def _manhattan(genes: Genes) -> Metric:
-    return Manhattan(genes.numbers, discrete=_is_discrete(genes))
-
-
-def _mixed(genes: Genes) -> Metric:
-    structure = genes.structure
-    values = structure.tokens.values[structure.is_number]
-    is_discrete = bool((values == np.rint(values)).all())
-    return Euclidean(record_vectors(genes, squared=True), discrete=is_discrete)
-
-
-def _gower(genes: Genes) -> Metric:
-    return Manhattan(record_vectors(genes, squared=False))
+    if genes.box[2]:
+        genes.notes.append("Variables without bounds are scaled by the first generation's extent.")
+    return _vectors(Euclidean, genes, inverse_widths(genes))
 
 
 def _padded(genes: Genes) -> Metric:
@@ -126,10 +121,9 @@ def _padded(genes: Genes) -> Metric:
 def _hamming(genes: Genes) -> Metric:
     if not genes.is_matrix:
         return _overlay(genes)
-    matrix = genes.matrix
-    width = matrix.shape[1]
     if genes.space.kind == "bit":
-        return Bits(pack(matrix != 0), width)
+        return Bits(np.vstack([pack(block != 0) for block in genes.blocks()]), genes.width)
+    matrix, width = genes.matrix, genes.width
     keys = number_keys(matrix) if matrix.dtype.kind == "f" else matrix.astype(np.int64)
     return FeatureSets.of_table(
         dense_codes(mix(keys, np.arange(width)).ravel()).reshape(matrix.shape)
@@ -184,13 +178,13 @@ def _jaccard(genes: Genes) -> Metric:
 
 
 DISTANCES: dict[str, Callable[[Genes], Metric]] = {
-    "euclidean": _euclidean,
+    "euclidean": partial(_vectors, Euclidean),
     "scaled": _scaled,
-    "manhattan": _manhattan,
+    "manhattan": partial(_vectors, Manhattan),
     "hamming": _hamming,
     **ORDERINGS,
-    "mixed": _mixed,
-    "gower": _gower,
+    "mixed": partial(record_distance, squared=True),
+    "gower": partial(record_distance, squared=False),
     "jaccard": _jaccard,
     "edit": _edit,
     "lines": _lines,

@@ -6,7 +6,7 @@ from evotrace._jit import kernel
 from evotrace.errors import InputError
 from evotrace.metrics._arrays import FloatArray, IntArray
 from evotrace.metrics._bits import Words, popcount
-from evotrace.metrics._signatures import Codes, SymbolRows
+from evotrace.metrics._signatures import Codes, SymbolRows, signatures
 
 _LANES = 64
 _LARGEST_TABLE = 1 << 23
@@ -28,6 +28,7 @@ class EditDistance(SymbolRows):
         super().__init__(codes, offsets)
         steps = self._mean_size * (self._mean_size // 64 + 1)
         self.pair_budget = min(self.pair_budget, 500_000_000 // steps)
+        self.pair_cost = 0.7 * steps
         # Few symbols say little one at a time, so the filter looks at runs of them.
         self._gram = 1 if self._n_codes > 40 else 2 if self._n_codes > 5 else 4
         if (longest := int(self._sizes.max(initial=0))) > LONGEST:
@@ -79,7 +80,7 @@ class EditDistance(SymbolRows):
         return out
 
     def _filter(self) -> tuple[Words, IntArray]:
-        return self._signatures(self._gram), self._sizes
+        return signatures(self._codes, self._offsets, self._gram), self._sizes
 
     def _cutoff(self, best: FloatArray, size: IntArray, other_size: IntArray) -> FloatArray:
         # Unshared runs plus the difference in length are twice the runs that the longer row

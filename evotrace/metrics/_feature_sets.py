@@ -13,7 +13,7 @@ from evotrace._jit import kernel
 from evotrace.metrics._arrays import FloatArray, IntArray, for_kernel, offsets_of, take_rows
 from evotrace.metrics._bits import Words
 from evotrace.metrics._metric import Nearest
-from evotrace.metrics._signatures import Codes, SymbolRows
+from evotrace.metrics._signatures import Codes, SymbolRows, signatures
 
 _LANES = 64
 _RUN = 512
@@ -30,7 +30,7 @@ class FeatureSets(SymbolRows):
 
     def __init__(self, codes: Codes, offsets: IntArray, divisor: int = 1) -> None:
         super().__init__(codes, offsets)
-        self._divisor = divisor
+        self._divisor, self.pair_cost = divisor, 1 + self._mean_size / 20
         self.pair_budget = min(self.pair_budget, 500_000_000 // self._mean_size)
 
     @staticmethod
@@ -63,7 +63,7 @@ class FeatureSets(SymbolRows):
         return out
 
     def _filter(self) -> tuple[Words, IntArray]:
-        return self._signatures(gram=1), np.zeros(len(self), np.int64)
+        return signatures(self._codes, self._offsets), np.zeros(len(self), np.int64)
 
     def _cutoff(self, best: FloatArray, size: IntArray, other_size: IntArray) -> FloatArray:
         return best * self._divisor - 0.5

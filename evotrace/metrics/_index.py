@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evotrace._progress import display
+from evotrace._progress import silenced
 from evotrace.metrics._arrays import Array, FloatArray, IntArray
-from evotrace.metrics._distances import encode
+from evotrace.metrics._distances import Distance, encode
 from evotrace.metrics._exploration import median_novelty
+from evotrace.metrics._genes import Genes
 from evotrace.metrics._metric import Metric
 from evotrace.metrics._orderings import ORDERINGS
 from evotrace.metrics._points import Points
 from evotrace.metrics._random_genomes import Draw, random_genomes
+from evotrace.metrics._wide_spaces import narrowed
 from evotrace.model import Tokens
 
 _FIRST_CHUNK = 1024
@@ -21,6 +23,8 @@ _FEWEST_PROBES = 64
 _PROBE_GENES = 200_000
 _CHUNK_GENES = 2_000_000
 _LONG_HISTORY = 16_384
+# Past this history, the trend of its last so many times' growth is carried on.
+_LONGEST_HISTORY, _TREND = 1_000_000, 16
 # Once fewer of random search's genomes are new, its novelty is too close to 0 to divide by.
 _LEAST_NEW = 0.2
 
@@ -52,11 +56,27 @@ def random_search_novelty(points: Points, evaluations: IntArray) -> Reference:
     wanted = evaluations > 0
     if source.draw is None or not wanted.any():
         return Reference(values, notes)
-    sizes: list[int] = []
+    genes, draw, widen = points.genes, source.draw, None
+    if narrow := narrowed(genes, points.distance):
+        genes, widen = narrow
+        draw = random_genomes(genes, are_orderings=False).draw or draw
+    with silenced():  # Its many short searches are not the run's.
+        sizes, medians = _simulate(points, genes, draw, evaluations[wanted], notes)
+    if sizes:
+        logs = np.interp(np.log(evaluations[wanted]), np.log(sizes), np.log(medians), right=np.nan)
+        values[wanted] = np.exp(logs)
+    return Reference(widen(values) if widen else values, notes)
+
+
+def _simulate(
+    points: Points, genes: Genes, draw: Draw, evaluations: IntArray, notes: list[str]
+) -> tuple[list[float], list[float]]:
+    """Lengths of history that span the evaluations, and the median novelty after each."""
+    sizes: list[float] = []
     medians: list[float] = []
-    quiet = display.set(None)  # Its many short searches are not the run's.
+    is_discrete = points.metric.discrete
     try:
-        for size, closest in _checkpoints(points, source.draw, evaluations[wanted].min()):
+        for size, closest in _checkpoints(genes, points.distance, draw, evaluations.min()):
             if np.mean(closest > 0) < _LEAST_NEW:
                 notes.append(
                     f"After about {size:,} evaluations random search has all but exhausted this "
@@ -65,22 +85,23 @@ def random_search_novelty(points: Points, evaluations: IntArray) -> Reference:
                 break
             new = closest[closest > 0]
             together = np.zeros(len(new), np.int64)
-            median = median_novelty(new, together, n_generations=1, discrete=points.metric.discrete)
             sizes.append(size)
-            medians.append(median[0])
+            medians.append(median_novelty(new, together, n_generations=1, discrete=is_discrete)[0])
             if size >= evaluations.max():
+                break
+            if size >= _LONGEST_HISTORY and not is_discrete:
+                # By now novelty falls as a power of the evaluations.
+                before = np.interp(np.log(size / _TREND), np.log(sizes), np.log(medians))
+                power = (np.log(medians[-1]) - before) / np.log(_TREND)
+                sizes.append(evaluations.max())
+                medians.append(medians[-1] * (sizes[-1] / size) ** power)
                 break
     except Exception as error:
         if not callable(points.distance):
             raise
         # A function that suits the run's genomes need not suit random ones.
         notes.append(f"The distance function failed on random genomes: {error!r:.200}")
-    finally:
-        display.reset(quiet)
-    if sizes:
-        logs = np.interp(np.log(evaluations[wanted]), np.log(sizes), np.log(medians), right=np.nan)
-        values[wanted] = np.exp(logs)
-    return Reference(values, notes)
+    return sizes, medians
 
 
 def exploration_index(medians: FloatArray, reference: FloatArray) -> FloatArray:
@@ -88,13 +109,14 @@ def exploration_index(medians: FloatArray, reference: FloatArray) -> FloatArray:
     return np.where(medians == 0, 0.0, medians / reference)
 
 
-def _checkpoints(points: Points, draw: Draw, least: int) -> Iterator[tuple[int, FloatArray]]:
+def _checkpoints(
+    genes: Genes, distance: Distance, draw: Draw, least: int
+) -> Iterator[tuple[int, FloatArray]]:
     """Ever longer random histories, and the distance to each from some random probes."""
-    genes = points.genes
     # The first generation alone decides the effort, so that a longer run gets the same values.
     pilot = draw(np.random.default_rng(_FIRST_CHUNK), _FEWEST_PROBES)
     length = (len(pilot.codes) if isinstance(pilot, Tokens) else pilot.size) // len(pilot) + 1
-    most = encode(genes.with_values(pilot), points.distance).reference_probes
+    most = encode(genes.with_values(pilot), distance).reference_probes
     # Long genomes are dear to compare, and their distances vary little.
     n_probes = min(most, max(_FEWEST_PROBES, _PROBE_GENES // length))
     probes = draw(np.random.default_rng([_FIRST_CHUNK, 0, 1]), n_probes)
@@ -103,7 +125,7 @@ def _checkpoints(points: Points, draw: Draw, least: int) -> Iterator[tuple[int, 
     while True:
         size = min(max(total, _FIRST_CHUNK), largest_chunk)
         chunk = draw(np.random.default_rng([_FIRST_CHUNK, total, 2]), size)
-        metric = encode(genes.with_values(_join(chunk, probes)), points.distance)
+        metric = encode(genes.with_values(_join(chunk, probes)), distance)
         if total >= _LONG_HISTORY and metric.exact_limit < np.iinfo(np.int64).max:
             closest = closest[: n_probes // 4]  # Every probe now costs a pass over the history.
         queries = size + np.arange(len(closest))

@@ -30,11 +30,22 @@ class Metric(ABC):
     sample_size = 20_000
     """The number of births whose novelty is measured past that limit."""
 
+    pair_cost = 0.0
+    """Roughly the nanoseconds that a search spends on a pair, if it can skip none."""
+
     pair_budget = 10_000_000
     """The number of pairs that can be spent on the populations' spread."""
 
     reference_probes = 1_000
     """The number of random genomes whose novelty stands for random search's."""
+
+    random_axes = 0
+    """The number of random axes that distances are measured on; 0 if they are exact."""
+
+    @property
+    def exact(self) -> "Metric":
+        """The same points without any approximation, which may be slow."""
+        return self
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -50,6 +61,14 @@ class Metric(ABC):
     @abstractmethod
     def take(self, ids: IntArray) -> "Metric":
         """These points alone, numbered from 0."""
+
+    def expected_pair_cost(self, queries: IntArray, limits: IntArray) -> float:
+        """The ``pair_cost`` of searches like these few, allowing for what they would skip."""
+        return self.pair_cost
+
+    def gathered(self, ids: IntArray) -> tuple["Metric", IntArray]:
+        """A metric in which these points are quick to reach, and their ids in it."""
+        return self, ids
 
     def nearest(self, queries: IntArray, limits: IntArray) -> Nearest:
         """For each query, the closest point with an id below its limit. Limits ascend from 1."""
@@ -78,9 +97,13 @@ def search_in_blocks(
     queries: IntArray,
     limits: IntArray,
     block_size: int,
+    below: FloatArray | float = np.inf,
 ) -> Nearest:
-    """Run a search that fills in its last argument on blocks of queries, over all cores."""
-    distance, neighbour = np.full(len(queries), np.inf), np.full(len(queries), -1, np.int64)
+    """Run a search that improves its last argument on blocks of queries, over all cores.
+
+    A query with nothing closer than ``below`` gets the neighbour -1.
+    """
+    distance, neighbour = np.full(len(queries), below), np.full(len(queries), -1, np.int64)
 
     def search_block(start: int) -> None:
         block = slice(start, start + block_size)

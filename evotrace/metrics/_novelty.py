@@ -1,13 +1,23 @@
 """Novelty: the distance from each birth to the closest earlier individual (SCN)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evotrace.errors import InputError
-from evotrace.metrics._arrays import FloatArray, IntArray, for_kernel, offsets_of, place_of_items
+from evotrace.metrics._arrays import FloatArray, IntArray, for_kernel
 from evotrace.metrics._metric import Metric, Nearest
 from evotrace.metrics._points import Points
 from evotrace.metrics._vectors import Euclidean
+
+
+class Search(NamedTuple):
+    """Some points, the distance from each to the closest earlier one, and that one or -1."""
+
+    points: IntArray
+    distances: FloatArray
+    neighbours: IntArray
 
 
 def nearest_earlier(
@@ -27,8 +37,8 @@ def nearest_earlier(
     times = np.asarray(time)
     if times.shape != (len(metric),):
         raise InputError(f"time has shape {times.shape} but there are {len(metric)} points.")
-    ids = np.arange(len(metric))
-    wanted = ids if queries is None else ids[for_kernel(queries)]
+    wanted = np.arange(len(metric))[slice(None) if queries is None else for_kernel(queries)]
+    ids = None
     if (times[1:] < times[:-1]).any():
         ids = np.argsort(times, kind="stable")
         metric, times, wanted = metric.take(ids), times[ids], np.argsort(ids)[wanted]
@@ -37,7 +47,7 @@ def nearest_earlier(
     distance, neighbour = np.full(len(wanted), np.nan), np.full(len(wanted), -1)
     if len(order):
         distance[order], closest = metric.nearest(wanted[order], limits[order])
-        neighbour[order] = ids[closest]
+        neighbour[order] = closest if ids is None else ids[closest]
     return distance, neighbour
 
 
@@ -59,41 +69,35 @@ def novelty(
     """
     if not isinstance(points, Points):
         points = Points.from_array(points)
+    return search_novelty(points, born, rows)[0]
+
+
+def search_novelty(
+    points: Points, born: ArrayLike, rows: ArrayLike | None = None, known: Search | None = None
+) -> tuple[FloatArray, Search]:
+    """``novelty``, and the searches that it took. Those that are ``known`` are not made again."""
     generations = np.asarray(born)
     if generations.shape != points.index.shape:
         raise InputError(
             f"born has shape {generations.shape} but there are {len(points.index)} births."
         )
-    debut = generations[points.first]
-    known = np.flatnonzero(points.index >= 0)
-    np.minimum.at(debut, points.index[known], generations[known])
-    wanted = known if rows is None else for_kernel(rows)[points.index[for_kernel(rows)] >= 0]
+    debut, is_known = generations[points.first], points.index >= 0
+    if (generations[1:] < generations[:-1]).any():
+        np.minimum.at(debut, points.index[is_known], generations[is_known])
+    wanted = np.flatnonzero(is_known) if rows is None else for_kernel(rows)
+    wanted = wanted[is_known[wanted]]
     point = points.index[wanted]
     is_new = generations[wanted] == debut[point]
     queries = np.flatnonzero(np.bincount(point[is_new]))
     of_point = np.zeros(len(points))
-    of_point[queries] = nearest_earlier(points, debut, queries)[0]
+    if known is not None:
+        of_point[known.points] = known.distances
+        queries = np.setdiff1d(queries, known.points, assume_unique=True)
+    search = Search(queries, *nearest_earlier(points, debut, queries))
+    of_point[queries] = search.distances
     values = np.full(len(generations), np.nan)
     values[wanted] = np.where(is_new, of_point[point], 0)
-    return values
-
-
-def sample_births(born: IntArray, size: int, seed: int) -> IntArray:
-    """About ``size`` births after the first generation, equally many at random from each.
-
-    When there are more generations than that, evenly spaced ones give one birth each.
-    """
-    births = np.bincount(born)
-    births[born[0]] = 0
-    # What the small generations cannot use of their quota goes to the others.
-    ordered = np.sort(births[births > 0])
-    quotas = (size - offsets_of(ordered)[:-1]) // np.arange(len(ordered), 0, -1)
-    taken = np.minimum(births, max(quotas.max(initial=1), 1))
-    if len(ordered) > size:
-        spaced = np.flatnonzero(births)[np.linspace(0, len(ordered) - 1, size).astype(int)]
-        taken = np.bincount(spaced, minlength=len(births))
-    shuffled = np.argsort(born + np.random.default_rng(seed).random(len(born)) / 2)
-    return np.sort(shuffled[place_of_items(offsets_of(np.bincount(born))) < taken[born]])
+    return values, search
 
 
 def _euclidean(coordinates: ArrayLike) -> Metric:

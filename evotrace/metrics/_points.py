@@ -11,9 +11,10 @@ from evotrace.metrics._distances import Distance, default_distance, encode
 from evotrace.metrics._genes import Genes
 from evotrace.metrics._log_scales import on_log_scales
 from evotrace.metrics._metric import Metric
+from evotrace.metrics._stored_rows import StoredRows
 from evotrace.metrics._structure import take_tokens
 from evotrace.metrics._vectors import Euclidean
-from evotrace.model import Run, Space, Tokens, as_bounds, first_equal_row
+from evotrace.model import Genomes, Run, Space, Tokens, as_bounds, first_equal_row
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,6 +104,10 @@ class Points:
             counts=self.counts[kept],
         )
 
+    def placed(self, coordinates: FloatArray) -> "Points":
+        """The same points and rows, under the distance between these places, one for each point."""
+        return replace(self, metric=Euclidean(coordinates), distance="euclidean")
+
     def checked(self, ids: ArrayLike) -> IntArray:
         """Point ids in the form that the kernels need, which do not check them again."""
         ids = np.asarray(ids)
@@ -115,39 +120,55 @@ class Points:
         return for_kernel(ids)
 
 
-def points_of(run: Run, distance: Distance | None = None) -> Points:
-    """A run's distinct genomes.
+def points_of(run: Run, distance: Distance | None = None, *, exact: bool = False) -> Points:
+    """A run's distinct genomes. A large matrix of them stays in the store, and is read in blocks.
 
     Args:
         run: A run with at least one individual.
         distance: A name or a function of two genomes. The default is the one named when
             recording, or else the one that fits the kind of genome.
+        exact: Never measure on a random projection, however many genes there are.
     """
     if not len(run):
         raise InputError(f"Run {run.number} of {run.path} holds no evaluations.")
-    genomes = run.genomes
-    values = genomes.matrix().reshape(genomes.shape) if genomes.is_matrix else genomes.tokens()
+    values = run.genomes if run.genomes.is_matrix else run.genomes.tokens()
     opening = int(np.searchsorted(run.born, run.born[0], side="right"))
     distance = run.space.distance if distance is None else distance
-    return distinct_points(values, run.space, run.first_seen, opening, distance)
+    return distinct_points(values, run.space, run.first_seen, opening, distance, exact=exact)
 
 
 def distinct_points(
-    values: Array | Tokens,
+    genomes: Array | Genomes | Tokens,
     space: Space,
     first_seen: IntArray,
     opening: int,
     distance: Distance | None,
+    *,
+    exact: bool = False,
 ) -> Points:
     """Points from genomes, each one's first equal, and how many the first generation holds."""
     is_new = first_seen == np.arange(len(first_seen))
-    first, index = np.flatnonzero(is_new), (np.cumsum(is_new) - 1)[first_seen]
-    if len(first) < len(values):
-        values = take_tokens(values, first) if isinstance(values, Tokens) else values[first]
+    first = index = first_seen
+    if not is_new.all():
+        first, index = np.flatnonzero(is_new), (np.cumsum(is_new) - 1)[first_seen]
+    values = _rows_of(genomes, first)
     if not callable(distance):
         values, space = on_log_scales(values, space)
-    genes = Genes(values, space, int(is_new[:opening].sum()))
+    genes = Genes(values, space, int(is_new[:opening].sum()), exact)
     distance = default_distance(genes) if distance is None else distance
     metric = encode(genes, distance)
     vars(genes).pop("structure", None)  # Several times the size of the genomes, and done with.
     return Points(metric, distance, index, first, np.bincount(index), genes)
+
+
+def _rows_of(genomes: Array | Genomes | Tokens, ids: IntArray) -> Array | StoredRows | Tokens:
+    if isinstance(genomes, Genomes):
+        stored = StoredRows(genomes, ids)
+        if not stored.is_small:
+            return stored
+        if len(ids) < len(genomes):
+            return stored.whole()
+        return genomes.matrix().reshape(genomes.shape)  # Shared with the run.
+    if len(ids) == len(genomes):
+        return genomes
+    return take_tokens(genomes, ids) if isinstance(genomes, Tokens) else genomes[ids]

@@ -36,10 +36,12 @@ def product_search(
     limits: IntArray,
     *,
     manhattan: bool = False,
+    below: FloatArray | float = np.inf,
 ) -> Nearest:
     """For each query row, the squared distance to the closest row below its limit, and that row.
 
     A Manhattan distance is never below the Euclidean one, so the same bounds hold for it.
+    A query with no squared distance under ``below`` gets the row -1.
     """
     n, width = int(limits[-1]), (x.shape[1] // _BLOCK + 1) * _BLOCK
     # Twice the bound on the relative error of a float32 dot product of rounded inputs.
@@ -83,7 +85,7 @@ def product_search(
         )
 
     # A sketch leaves each tile few queries, so it takes more of them to repay the tile's packing.
-    return search_in_blocks(search, queries, limits, 1024 if sketch is None else 4096)
+    return search_in_blocks(search, queries, limits, 1024 if sketch is None else 4096, below)
 
 
 def _cut(

@@ -8,6 +8,7 @@ import numpy as np
 from evotrace.metrics._arrays import Array, IntArray, offsets_of, place_of_items, take_rows
 from evotrace.metrics._genes import Genes
 from evotrace.metrics._records import fields_of
+from evotrace.metrics._stored_rows import StoredRows
 from evotrace.metrics._structure import Structure, take_tokens
 from evotrace.model import Tokens
 from evotrace.model.tokens import SET
@@ -55,7 +56,7 @@ def _shuffles(genes: Genes) -> Draw:
 
     def draw(rng: np.random.Generator, n: int) -> Array | Tokens:
         if not isinstance(values, Tokens):
-            items = np.tile(np.sort(genes.matrix[0]), (n, 1))
+            items = np.tile(np.sort(genes.rows(slice(1))[0]), (n, 1))
             return rng.permuted(items, axis=1).reshape(n, *values.shape[1:])
         source = np.tile(np.arange(values.ends[0]), (n, 1))
         source[:, 1:] = rng.permuted(source[:, 1:], axis=1)  # The container's token stays first.
@@ -67,13 +68,13 @@ def _shuffles(genes: Genes) -> Draw:
     return draw
 
 
-def _random_rows(genes: Genes, values: Array) -> RandomGenomes:
+def _random_rows(genes: Genes, values: Array | StoredRows) -> RandomGenomes:
     kind, shape, dtype = genes.space.kind, values.shape[1:], values.dtype
     if kind == "bit":
         return RandomGenomes(
             lambda rng, n: rng.integers(2, size=(n, *shape), dtype=bool).astype(dtype)
         )
-    low, high, is_guessed = genes.box()
+    low, high, is_guessed = genes.box
     if (low == high).all():
         return RandomGenomes(
             None,
@@ -96,26 +97,30 @@ def _random_rows(genes: Genes, values: Array) -> RandomGenomes:
 def _random_leaves(opening: Structure, pools: list[IntArray]) -> Draw:
     """Copy genomes of the first generation, and draw each leaf afresh from its pool."""
     tokens = opening.tokens
-    pool_of = np.full(len(tokens.codes), -1)
+    pool_of = np.full(len(tokens.codes), len(pools))
+    choices, spans = [], np.full((len(pools), 2), np.nan)
+    is_whole = np.zeros(len(pools), bool)
     for k, pool in enumerate(pools):
         pool_of[pool] = k
+        choices.append(pool[np.unique(opening.labels[pool], return_index=True)[1]])
+        numbers = tokens.values[pool[opening.is_number[pool]]]
+        numbers = numbers[np.abs(numbers) < 1e140]
+        # Numbers that seldom repeat are a sample of a range, not a list of the choices.
+        if 2 * len(np.unique(numbers)) > len(numbers):
+            is_whole[k] = (numbers == np.rint(numbers)).all()
+            spans[k] = numbers.min(), numbers.max() + is_whole[k]
+    starts, every_choice = offsets_of(list(map(len, choices))), np.concatenate(choices)
 
     def draw(rng: np.random.Generator, n: int) -> Tokens:
         source, offsets = take_rows(opening.offsets, rng.integers(len(opening), size=n))
+        here = np.flatnonzero(pool_of[source] < len(pools))
+        pool = pool_of[source[here]]
+        source[here] = every_choice[rng.integers(starts[pool], starts[pool + 1])]
         codes, values = tokens.codes[source], tokens.values[source]
-        for k, pool in enumerate(pools):
-            here = np.flatnonzero(pool_of[source] == k)
-            distinct = pool[np.unique(opening.labels[pool], return_index=True)[1]]
-            picked = rng.choice(distinct, len(here))
-            codes[here], values[here] = tokens.codes[picked], tokens.values[picked]
-            numbers = tokens.values[pool[opening.is_number[pool]]]
-            numbers = numbers[np.abs(numbers) < 1e140]
-            # Numbers that seldom repeat are a sample of a range, not a list of the choices.
-            if 2 * len(np.unique(numbers)) > len(numbers):
-                here = here[opening.is_number[picked]]
-                is_whole = (numbers == np.rint(numbers)).all()
-                fresh = rng.uniform(numbers.min(), numbers.max() + is_whole, len(here))
-                values[here] = np.floor(fresh) if is_whole else fresh
+        is_ranged = opening.is_number[source[here]] & ~np.isnan(spans[pool, 0])
+        here, pool = here[is_ranged], pool[is_ranged]
+        fresh = rng.uniform(*spans[pool].T)
+        values[here] = np.where(is_whole[pool], np.floor(fresh), fresh)
         return Tokens(codes, values, offsets[1:], tokens.symbols)
 
     return draw
@@ -137,11 +142,18 @@ def _random_sets(opening: Structure) -> Draw:
         counts = rng.choice(sizes, n)
         slots = offsets_of(counts + 1)
         chosen = np.zeros(slots[-1], np.int64)
-        picks = [rng.choice(len(universe), count, replace=False) for count in counts.tolist()]
-        chosen[place_of_items(slots) > 0] = universe[np.concatenate(picks)]
+        chosen[place_of_items(slots) > 0] = universe[_subsets(rng, len(universe), counts)]
         source, offsets = take_rows(cuts, chosen)
         codes, values, heads = tokens.codes[source], tokens.values[source], offsets[slots]
         codes[heads[:-1]], values[heads[:-1]] = SET, counts
         return Tokens(codes, values, heads[1:], tokens.symbols)
 
     return draw
+
+
+def _subsets(rng: np.random.Generator, size: int, counts: IntArray) -> IntArray:
+    """So many different numbers below the size for each count, end to end."""
+    if size > 8 * counts.mean():
+        return np.concatenate([rng.choice(size, count, replace=False) for count in counts.tolist()])
+    shuffled = rng.permuted(np.tile(np.arange(size), (len(counts), 1)), axis=1)
+    return np.asarray(shuffled[np.arange(size) < counts[:, None]])

@@ -21,6 +21,7 @@ Codes = NDArray[np.int32]
 
 _BITS = 512
 _SPREAD = 0x9E3779B1
+_FILTER_COST = 1.0
 
 
 class SymbolRows(Metric):
@@ -67,12 +68,15 @@ class SymbolRows(Metric):
         """Finish the queries that have a quicker way than measuring that many points; say which."""
         return np.empty(0, np.int64)
 
-    def _signatures(self, gram: int) -> Words:
-        """Signatures whose features are the runs of ``gram`` symbols, repeats numbered apart."""
-        words = np.zeros((len(self), _BITS // 64), np.uint64)
-        step = 1 if gram == 1 and self._n_codes <= _BITS else _SPREAD
-        _fill_signatures(self._codes, self._offsets, gram, step, np.empty(_BITS, np.int64), words)
-        return words
+    def expected_pair_cost(self, queries: IntArray, limits: IntArray) -> float:
+        words, sizes = self._filter()
+        best = self.paired(queries, _closest_signatures(words, sizes, queries, limits)[1])
+        others = np.arange(0, limits[-1], limits[-1] // (4 * TILE) + 1)
+        cutoffs = self._cutoff(best[:, None], self._sizes[queries, None], self._sizes[others])
+        passing = differences(words, sizes, queries, others, limits) <= np.minimum(cutoffs, FAR - 1)
+        earlier = np.searchsorted(others, limits)
+        measured = np.minimum(passing.sum(axis=1) / self._crowded, earlier).sum() / earlier.sum()
+        return float(_FILTER_COST + measured * self.pair_cost)
 
     def nearest(self, queries: IntArray, limits: IntArray) -> Nearest:
         words, sizes = self._filter()
@@ -81,9 +85,7 @@ class SymbolRows(Metric):
         def search(block: IntArray, block_limits: IntArray, found: Nearest) -> None:
             best, neighbour = found
             starts = range(0, block_limits[-1], TILE)[::-1]
-            tiles = [closest_in_tile(words, sizes, block, block_limits, start) for start in starts]
-            least, ids = (np.array(column) for column in zip(*tiles, strict=True))
-            neighbour[:] = ids[least.argmin(axis=0), np.arange(len(block))]
+            least, neighbour[:] = _closest_signatures(words, sizes, block, block_limits)
             best[:] = self.paired(block, neighbour)
             cutoff = self._cutoff(best, self._sizes[block], largest.max())
             unfiltered = np.count_nonzero(least <= np.minimum(cutoff, FAR - 1), axis=0) * TILE
@@ -125,6 +127,25 @@ class SymbolRows(Metric):
         np.minimum.at(best, row, distances)
         closest = distances == best[row]
         neighbour[row[closest]] = ids[closest]
+
+
+def signatures(codes: Codes, offsets: IntArray, gram: int = 1) -> Words:
+    """Signatures whose features are the runs of ``gram`` symbols, repeats numbered apart."""
+    words = np.zeros((len(offsets) - 1, _BITS // 64), np.uint64)
+    step = 1 if gram == 1 and codes.max(initial=0) < _BITS else _SPREAD
+    _fill_signatures(codes, offsets, gram, step, np.empty(_BITS, np.int64), words)
+    # Few symbols leave the upper half empty.
+    return words if words[:, _BITS // 128 :].any() else words[:, : _BITS // 128].copy()
+
+
+def _closest_signatures(
+    words: Words, sizes: IntArray, queries: IntArray, limits: IntArray
+) -> tuple[IntArray, IntArray]:
+    """``(tiles, queries)`` the least difference in each tile, newest first; and the closest row."""
+    starts = range(0, limits[-1], TILE)[::-1]
+    tiles = [closest_in_tile(words, sizes, queries, limits, start) for start in starts]
+    least, ids = (np.array(column) for column in zip(*tiles, strict=True))
+    return least, ids[least.argmin(axis=0), np.arange(len(queries))]
 
 
 @kernel

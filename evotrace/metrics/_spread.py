@@ -6,6 +6,7 @@ import numpy as np
 
 from evotrace._progress import track
 from evotrace.metrics._arrays import FloatArray, IntArray
+from evotrace.metrics._metric import Metric
 from evotrace.metrics._points import Points
 
 _MOST_MEMBERS = 1000
@@ -46,16 +47,25 @@ def population_spread(
     most = min(max(affordable, _LEAST_MEMBERS), _MOST_MEMBERS)
     used = np.minimum(sizes, most)
     diversity, dimension = np.full((2, len(sizes)), np.nan)
-    blocks = _blocks(used)
-    rng = np.random.default_rng(seed)
-    for block in track(blocks, "Measuring diversity") if len(blocks) > 20 else blocks:
+    blocks, rng = _blocks(used), np.random.default_rng(seed)
+
+    def sample(block: IntArray) -> IntArray:
         k, size = used[block[0]], sizes[block, None]
         # One member from each of k equal stretches, so that a sorted population is covered evenly.
         edges = np.arange(k + 1) * size // k
         chosen = members_end[block, None] - size + rng.integers(edges[:, :-1], edges[:, 1:])
-        distances = _within(points, points.index[members[chosen]])
+        return np.ravel(points.index[members[chosen]])
+
+    metric, ids = points.metric.gathered(np.concatenate([used[:0], *map(sample, blocks)]))
+    for block in track(blocks, "Measuring diversity") if len(blocks) > 20 else blocks:
+        k = used[block[0]]
+        own, ids = np.split(ids, [k * len(block)])
+        distances = _within(metric, own.reshape(-1, k))
         diversity[block] = distances.sum(axis=(1, 2)) / (k * (k - 1))
-        dimension[block] = _participation(distances, points.metric.counts_differences)
+        dimension[block] = _participation(distances, metric.counts_differences)
+    if axes := metric.random_axes:
+        # A projection adds about 1 / axes to the ratio's inverse.
+        dimension = np.minimum(dimension * (axes + 1) / np.maximum(axes - dimension, 1), used - 1)
     return Spread(diversity, dimension, most if (sizes > most).any() else None)
 
 
@@ -68,13 +78,13 @@ def _blocks(used: IntArray) -> list[IntArray]:
     return blocks
 
 
-def _within(points: Points, ids: IntArray) -> FloatArray:
+def _within(metric: Metric, ids: IntArray) -> FloatArray:
     """The matrix of distances within each row of ids."""
     n, k = ids.shape
     if k > _PAIRED_UP_TO:
-        return np.stack([points.metric.between(row, row) for row in ids])
+        return np.stack([metric.between(row, row) for row in ids])
     i, j = np.triu_indices(k, 1)
-    upper = points.metric.paired(ids[:, i].ravel(), ids[:, j].ravel()).reshape(n, -1)
+    upper = metric.paired(ids[:, i].ravel(), ids[:, j].ravel()).reshape(n, -1)
     distances = np.zeros((n, k, k))
     distances[:, i, j] = distances[:, j, i] = upper
     return distances

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from evotrace.metrics._arrays import FloatArray, IntArray, for_kernel, unit_for_squares
+from evotrace.metrics._arrays import FloatArray, IntArray, for_kernel, unit_of_vectors
 from evotrace.metrics._kd_tree import tree_search
 from evotrace.metrics._metric import Metric, Nearest
 from evotrace.metrics._product_search import product_search
+from evotrace.metrics._stored_rows import blocks_of
 from evotrace.metrics._vector_kernels import all_pairs, fill_squared_pairs
 
 _TREE_DIMENSIONS = 4
@@ -17,7 +18,7 @@ _SMALL, _LARGE = 1e-130, 1e145
 _FILTER_PROBES = 32
 
 
-class _Vectors(Metric):
+class Vectors(Metric):
     """Rows of finite numbers. Each variable's differences are multiplied by its scale."""
 
     def __init__(
@@ -25,13 +26,24 @@ class _Vectors(Metric):
     ) -> None:
         self.x = for_kernel(x, np.float64)
         self.scale = np.ones(x.shape[1]) if scale is None else for_kernel(scale, np.float64)
-        self.discrete = discrete
+        self.discrete, self.pair_cost = discrete, x.shape[1] / 6
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, ids: IntArray) -> Metric:
-        return type(self)(self.x[ids], self.scale, discrete=self.discrete)
+        return self.with_rows(self.x[ids])
+
+    def with_rows(self, x: FloatArray, *, is_squarable: bool = False) -> "Vectors":
+        """Other rows under this distance. Those in a unit fit for squares may be overwritten."""
+        other = type(self)(x, self.scale, discrete=self.discrete)
+        if is_squarable:
+            other._squarable = x, 1.0
+        return other
+
+    def nearer(self, queries: IntArray, limits: IntArray, than: FloatArray) -> Nearest:
+        """As ``nearest``, but a query with nothing closer than that may get the neighbour -1."""
+        return self.nearest(queries, limits)
 
     @cached_property
     def _squarable(self) -> tuple[FloatArray, float]:
@@ -40,12 +52,12 @@ class _Vectors(Metric):
             sizes = np.abs(block) * self.scale
             if (((sizes < _SMALL) & (block != 0)) | (sizes > _LARGE)).any():
                 extremes = np.maximum(self.x.max(axis=0), -self.x.min(axis=0))
-                unit = unit_for_squares(max((extremes * self.scale).max(), extremes.max() / 1e160))
+                unit = unit_of_vectors(extremes, self.scale)
                 return self.x / unit, unit
         return self.x, 1.0
 
 
-class Euclidean(_Vectors):
+class Euclidean(Vectors):
     """The straight-line distance."""
 
     def __init__(
@@ -53,8 +65,9 @@ class Euclidean(_Vectors):
     ) -> None:
         super().__init__(x, scale, discrete=discrete)
         self.pair_budget = min(self.pair_budget, 1_000_000_000 // max(x.shape[1], 1))
+        self.pair_cost = (x.shape[1] + 4) / 40
         if x.shape[1] <= _TREE_DIMENSIONS:
-            self.exact_limit = sys.maxsize
+            self.exact_limit, self.pair_cost = sys.maxsize, 0
             # Novelty varies most from point to point in few dimensions, where it is also cheap.
             self.reference_probes = 8_000
 
@@ -84,8 +97,15 @@ class Euclidean(_Vectors):
         squared, neighbour = search(x, self.scale, queries, limits)
         return np.sqrt(squared) * unit, neighbour
 
+    def nearer(self, queries: IntArray, limits: IntArray, than: FloatArray) -> Nearest:
+        x, unit = self._squarable
+        squared, neighbour = product_search(
+            x, self.scale, queries, limits, below=(than / unit) ** 2
+        )
+        return np.sqrt(squared) * unit, neighbour
 
-class Manhattan(_Vectors):
+
+class Manhattan(Vectors):
     """The sum of the variables' absolute differences."""
 
     counts_differences = True
@@ -97,8 +117,7 @@ class Manhattan(_Vectors):
 
     def paired(self, a: IntArray, b: IntArray) -> FloatArray:
         out = np.empty(len(a))
-        for start in range(0, len(a), 4096):
-            part = slice(start, start + 4096)
+        for part in blocks_of(len(a), self.x.shape[1], 1 << 17):
             out[part] = np.abs(self.x[a[part]] - self.x[b[part]]) @ self.scale
         return out
 

@@ -3,7 +3,7 @@
 from evotrace.model import tokens
 from evotrace.model._archive import Archive, Stays, stored_layouts, stored_stays
 from evotrace.model._caveats import REJECTS_UNSEEN, Caveat, CaveatCode
-from evotrace.model._columns import Column, NamedColumns, variable_columns
+from evotrace.model._columns import Column, NamedColumns, variable_columns, variable_names
 from evotrace.model._fields import field_places
 from evotrace.model._genomes import Genomes
 from evotrace.model._json import as_json
@@ -83,4 +83,5 @@ __all__ = [
     "stored_stays",
     "tokens",
     "variable_columns",
+    "variable_names",
 ]  # fmt: skip

@@ -12,6 +12,7 @@ from evotrace.model._fields import fields_of
 from evotrace.model._problem import Variable
 from evotrace.model._repeats import first_equal
 from evotrace.model._schema import Array, FloatArray, IntArray
+from evotrace.model._stored_columns import first_columns
 from evotrace.model.tokens import DICT
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ class Column:
 
     Attributes:
         values: ``(n,)`` as recorded. An individual without the variable has NaN, or None in a
-            column of objects. The array may be shared with the run, so do not change it.
+            column of objects. The array may be shared with the run, so do not change it. In a
+            very large run it is read from the store when it is indexed.
         scale: Its bounds, whether it is logarithmic, and its choices, where they are known.
         space_kind: The kind of the run's genomes, which may tell its own without a search.
     """
@@ -97,7 +99,7 @@ class Column:
             first, codes = np.unique(first_equal(map(repr, items)), return_inverse=True)
             found = [items[row] for row in first.tolist()]
         else:
-            distinct, codes = np.unique(self.values, return_inverse=True)
+            distinct, codes = np.unique(self.values[:], return_inverse=True)
             found = distinct.tolist()
         absent = ("nan",) if None in (choices or ()) else ("nan", "None")
         kept = [k for k, value in enumerate(found) if repr(value) not in absent]
@@ -122,9 +124,8 @@ def variable_columns(run: "Run", most: int | None = None) -> dict[str, Column]:
     if not len(run) or not (run.genomes.is_matrix or space.kind == "mixed"):
         return {}
     if run.genomes.is_matrix:
-        genes = run.genomes.matrix().T
-        named = {f"x{k}": values for k, values in enumerate(genes[:most])}
-        size, is_positional = len(genes), True
+        named = {f"x{k}": values for k, values in enumerate(first_columns(run.genomes, most))}
+        size, is_positional = run.genomes.width, True
     else:
         named = fields_of(run.genomes.tokens())
         size, is_positional = len(named), run.genomes.tokens().codes[0] != DICT
@@ -141,6 +142,13 @@ def variable_columns(run: "Run", most: int | None = None) -> dict[str, Column]:
             scale = _within(scale, *(float(side[gene % len(side)]) for side in bounds))
         columns[name] = Column(name, _chosen(named[name], scale.choices), scale, space.kind)
     return columns
+
+
+def variable_names(run: "Run") -> list[str]:
+    """The keys of ``variable_columns``, without reading a matrix of genomes."""
+    if len(run) and run.genomes.is_matrix:
+        return list(run.space.variables or map(run.space.name_of, range(run.genomes.width)))
+    return list(variable_columns(run))
 
 
 class NamedColumns(dict[str, Any]):
@@ -179,5 +187,5 @@ def _chosen(values: Array, choices: tuple[Any, ...] | None) -> Array:
     """Genes that number a variable's named choices, as those names."""
     if not choices or values.dtype == object or not all(isinstance(c, str) for c in choices):
         return values
-    is_index = np.isin(values, np.arange(len(choices))).all()
-    return np.array(choices, object)[values.astype(np.int64)] if is_index else values
+    is_index = np.isin(genes := values[:], np.arange(len(choices))).all()
+    return np.array(choices, object)[genes.astype(np.int64)] if is_index else values

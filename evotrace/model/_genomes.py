@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from evotrace.errors import InputError
 from evotrace.model._lines import in_lines
-from evotrace.model._repeats import first_equal, first_equal_row
+from evotrace.model._repeats import first_equal, first_equal_in_blocks, first_equal_row
 from evotrace.model._schema import Array, IntArray, Source, segment_names
 from evotrace.model.tokens import Symbol, Tokens
 
 # Up to this size, reading everything once beats reading rows one at a time.
 _READ_WHOLE_BYTES = 64 << 20
-_BLOCK_BYTES = 8 << 20
+_BLOCK_BYTES = 16 << 20
 
 
 class Genomes:
@@ -55,6 +55,11 @@ class Genomes:
         return (len(self), *row)
 
     @property
+    def width(self) -> int:
+        """The number of genes in each row of the matrix."""
+        return math.prod(self.shape[1:])
+
+    @property
     def ndim(self) -> int:
         return len(self.shape)
 
@@ -66,8 +71,8 @@ class Genomes:
         return np.dtype(self._source.specs[self._segments[-1]].dtype if self._segments else float)
 
     def __iter__(self) -> Iterator[Any]:
-        for start in range(0, len(self), 16384):
-            yield from self[start : start + 16384]
+        for rows in self._spans(len(self), 16384):
+            yield from self[rows]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if self.is_matrix:
@@ -78,7 +83,7 @@ class Genomes:
         if self.is_matrix and self._is_cheap:
             return self._whole[key].copy()
         rows, *within = key if isinstance(key, tuple) else (key,)
-        ids = self._ids(rows)
+        ids = self.ids(rows)
         if self.is_matrix:
             local = np.arange(ids.size).reshape(ids.shape)
             picked = self._read(ids.ravel())
@@ -94,12 +99,20 @@ class Genomes:
         if not self.is_matrix:
             raise InputError("These genomes are not numbers of one shape, so they form no matrix.")
         rows = self._whole if ids is None else self[ids]
-        return rows.reshape(len(rows), math.prod(self.shape[1:]))
+        return rows.reshape(len(rows), self.width)
 
     def blocks(self) -> Iterator[Array]:
         """The matrix, some rows at a time, without holding more of a large one."""
-        step = max(1, _BLOCK_BYTES // max(1, math.prod(self.shape[1:]) * self.dtype.itemsize))
-        return (self.matrix(slice(start, start + step)) for start in range(0, len(self), step))
+        return map(self.matrix, self._spans(len(self)))
+
+    def columns(self, genes: slice, ids: IntArray | None = None) -> Array:
+        """Some columns of the matrix, or of these rows of it, without holding the others."""
+        ids = np.arange(len(self)) if ids is None else ids
+        order = np.argsort(ids, kind="stable")  # so that each chunk is read once
+        picked = np.empty((len(ids), len(range(self.width)[genes])), self.dtype)
+        for rows in self._spans(len(ids)):
+            picked[order[rows]] = self.matrix(ids[order[rows]])[:, genes]
+        return picked
 
     def tokens(self) -> Tokens:
         """All genomes as one flat stream. Strings are all characters, or all lines."""
@@ -107,16 +120,23 @@ class Genomes:
 
     def first_seen(self) -> IntArray:
         """For each genome, the id of the first equal one."""
-        if self.is_matrix and len(self):
+        if not (self.is_matrix and len(self)):
+            return first_equal(self.tokens().keys())
+        if self._is_cheap:
             return first_equal_row(self.matrix())
-        return first_equal(self.tokens().keys())
+        return first_equal_in_blocks(self.blocks())
 
     @property
     def _is_cheap(self) -> bool:
         size = math.prod(self.shape) * self.dtype.itemsize
         return "_whole" in vars(self) or size <= _READ_WHOLE_BYTES
 
-    def _ids(self, rows: Any) -> IntArray:
+    def _spans(self, count: int, most: int = _BLOCK_BYTES) -> Iterator[slice]:
+        step = max(1, min(most, _BLOCK_BYTES // max(1, self.width * self.dtype.itemsize)))
+        return (slice(start, start + step) for start in range(0, count, step))
+
+    def ids(self, rows: Any) -> IntArray:
+        """The ids that an index picks."""
         if rows is Ellipsis or isinstance(rows, slice):
             return np.arange(*(slice(None) if rows is Ellipsis else rows).indices(len(self)))
         ids = np.asarray(rows)
@@ -126,11 +146,15 @@ class Genomes:
             raise IndexError(f"Ids must be integers; got {ids.dtype}.")
         if ids.size and not -len(self) <= ids.min() <= ids.max() < len(self):
             raise IndexError(f"The run has {len(self)} individuals; got id {rows}.")
-        return np.asarray(ids.astype(np.int64) % max(1, len(self)))
+        ids = ids.astype(np.int64, copy=False)
+        return np.where(ids < 0, ids + len(self), ids)
 
     def _read(self, ids: IntArray) -> Array:
         if len(self._segments) == 1:
-            return self._source.read(self._segments[0], ids)
+            is_span = len(ids) and (np.diff(ids) == 1).all()  # which is read without a copy
+            return self._source.read(
+                self._segments[0], slice(ids[0], ids[-1] + 1) if is_span else ids
+            )
         rows = np.empty((len(ids), *self.shape[1:]), self.dtype)
         segment = np.searchsorted(self._starts, ids, side="right") - 1
         for k in np.unique(segment):

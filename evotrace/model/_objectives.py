@@ -65,6 +65,8 @@ class Objectives:
 
     def violation(self, constraints: FloatArray) -> FloatArray:
         """Each individual's summed excess over its constraints: 0 when feasible."""
+        if not constraints.shape[1]:
+            return np.zeros(len(constraints))  # which takes no memory until it is written to
         total: FloatArray = np.maximum(self.excess(constraints), 0).sum(axis=1)
         total[total <= self.violation_tolerance] = 0
         return total

@@ -1,5 +1,6 @@
 """Finding genomes that were seen before."""
 
+import functools
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -18,8 +19,10 @@ def first_equal(keys: Iterable[Hashable]) -> IntArray:
 
 def first_equal_row(matrix: Array) -> IntArray:
     """For each row, the position of the first equal one. NaN equals NaN."""
-    _, group = np.unique(row_hashes(matrix), return_inverse=True)
-    rows = np.arange(len(matrix))
+    hashes, rows = row_hashes(matrix), np.arange(len(matrix))
+    if np.diff(np.sort(hashes)).all():  # much quicker than finding the groups
+        return rows
+    _, group = np.unique(hashes, return_inverse=True)
     first_of_group = np.full(len(matrix), len(matrix))
     np.minimum.at(first_of_group, group, rows)
     first: IntArray = first_of_group[group]
@@ -31,13 +34,28 @@ def first_equal_row(matrix: Array) -> IntArray:
     return first
 
 
+def first_equal_in_blocks(blocks: Iterable[Array]) -> IntArray:
+    """The same for rows that come a block at a time, which count as equal if 128-bit hashes are."""
+    return first_equal_row(np.concatenate([_hashes(block, words=2) for block in blocks]))
+
+
 def row_hashes(matrix: Array) -> NDArray[np.uint64]:
     """A 64-bit hash of each row of a 2-D array."""
-    hashes = np.empty(len(matrix), np.uint64)
-    weights = _mix(np.arange(1, _words(matrix[:1]).shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+    return _hashes(matrix, words=1)[:, 0]
+
+
+def _hashes(matrix: Array, words: int) -> NDArray[np.uint64]:
+    hashes = np.empty((len(matrix), words), np.uint64)
+    weights = _weights(_words(matrix[:1]).shape[1], words)
     for block in _blocks(len(matrix), matrix):
-        hashes[block] = _mix(_words(matrix[block])) @ weights
+        hashes[block] = _mix(_words(matrix[block])) @ weights.T
     return hashes
+
+
+@functools.lru_cache(maxsize=1)
+def _weights(width: int, words: int) -> NDArray[np.uint64]:
+    counts = np.arange(1, words * width + 1, dtype=np.uint64)
+    return _mix(counts.reshape(words, width)) | np.uint64(1)
 
 
 def _blocks(count: int, matrix: Array) -> Iterable[slice]:

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,7 +113,7 @@ class Run:
 
     @cached_property
     def genomes(self) -> Genomes:
-        return Genomes(self._source, "genome", lambda: self._symbols)
+        return Genomes(self._source, "genome", partial(getattr, self, "_symbols"))
 
     @cached_property
     def problem(self) -> Problem:
@@ -158,10 +158,9 @@ class Run:
     @cached_property
     def seconds(self) -> FloatArray:
         """``(n,)`` how long each evaluation took, or its share of a batch. NaN if not seen."""
-        seconds = np.full(len(self), np.nan)
-        if count := self._source.lengths.get("seconds"):
-            seconds[:count] = self._source.read("seconds")
-        return seconds
+        if not (count := self._source.lengths.get("seconds")):
+            return np.broadcast_to(np.nan, len(self))  # which takes no memory
+        return np.append(self._source.read("seconds"), np.full(len(self) - count, np.nan))
 
     @property
     def is_timed(self) -> bool:

@@ -1,6 +1,5 @@
 """The search space, told from the whole run's genomes."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -46,7 +45,7 @@ class Space:
         kind: Kind
         size: int | None
         if genomes.is_matrix:
-            kind, size = _numeric_kind(genomes), math.prod(genomes.shape[1:])
+            kind, size = _numeric_kind(genomes), genomes.width
         else:
             kind, size = _ragged_kind(genomes.tokens())
         variables, bounds = problem.variables or {}, problem.bounds

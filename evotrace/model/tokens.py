@@ -20,6 +20,7 @@ Symbol = tuple[Any, ...]
 BUILT_IN = ("float", "int", "bool", "none", "list", "tuple", "set", "dict", "string", "tree")
 FLOAT, INT, BOOL, NONE, LIST, TUPLE, SET, DICT, STRING, TREE = range(len(BUILT_IN))
 
+_FROM_NUMBER: tuple[Callable[[float], Any], ...] = (float, int, bool, lambda _: None)
 _FROM_TEXT: dict[str, Callable[..., Any]] = {
     "text": str,
     "bigint": lambda digits: int(digits, 16),
@@ -119,7 +120,7 @@ class Tokens:
 
     def _decode(self, stream: Iterator[tuple[int, float]], code: int, value: float) -> Any:
         if code <= NONE:
-            return (float, int, bool, lambda _: None)[code](value)
+            return _FROM_NUMBER[code](value)
         if code > TREE:
             kind, *text = self.symbols[code]
             return text[0] if kind == "node" else _FROM_TEXT[kind](*text)
@@ -144,6 +145,8 @@ class Tokens:
 
 def _hashable(value: Any) -> Any:
     """What was a key or a set's member must be able to be one again."""
+    if type(value) is int:  # the commonest, and quickest to tell
+        return value
     if isinstance(value, set):
         return frozenset(value)
     if isinstance(value, dict):

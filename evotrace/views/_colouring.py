@@ -34,6 +34,7 @@ _ZERO, _PLUS_INFINITY, _MINUS_INFINITY, _INFEASIBLE, _OTHER, _MISSING = 0, *rang
 # For each ramp, a colour that it lacks.
 _ZERO_COLOURS = {"viridis": "#d81b9a", "plasma": "#009e73", "cividis": "#d81b9a"}
 _APART = {_PLUS_INFINITY: "#d9a066", _MINUS_INFINITY: "#8c510a", _INFEASIBLE: INFEASIBLE}
+_SCALE_SAMPLE = 200_000
 
 
 @dataclass(frozen=True)
@@ -150,9 +151,11 @@ def _by_family(ids: Rows, analysis: "Analysis") -> Colouring:
 
 def _by_column(ids: Rows, column: Column) -> Colouring:
     if column.categories is None and column.kind != "bit":
-        return graded(
-            ids, column.name, column.numbers(), "cividis", missing="none", log=column.is_log
-        )
+        # A very large run's variables are in the store, so a sample of them sets the scale.
+        shown = column.numbers(ids)
+        sample = column.numbers(slice(None, None, 1 + len(column.values) // _SCALE_SAMPLE))
+        values, rows = np.append(shown, sample), slice(len(shown))
+        return graded(rows, column.name, values, "cividis", missing="none", log=column.is_log)
     codes = np.nan_to_num(column.numbers(ids), nan=-1).astype(np.int64)
     return _named(column.name, codes, column.categories or [0, 1], "other value", "none")
 

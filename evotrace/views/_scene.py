@@ -87,7 +87,7 @@ def scene_of(run: Run, span: range, limit: int, kept: IntArray | None = None) ->
 
 def spans(ends: IntArray, items: IntArray) -> IntArray:
     """Positions of the chosen items' entries in a table that is stored end to end."""
-    sizes = np.diff(ends, prepend=0)[items]
+    sizes = ends[items] - np.where(items > 0, ends[items - 1], 0)
     offsets: IntArray = np.repeat(ends[items] - np.cumsum(sizes), sizes)
     return offsets + np.arange(len(offsets))
 

@@ -26,7 +26,7 @@ from evotrace.analysis.findings import (  # noqa: F401 (each registers its rules
 )
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import TITLES, Finding
-from evotrace.analysis.findings._rule import ARCHIVE_RULES, FOR_ARCHIVES_TOO, RULES
+from evotrace.analysis.findings._rule import ARCHIVE_RULES, FOR_ARCHIVES_TOO, RULES, Rule
 from evotrace.model import Run
 
 if TYPE_CHECKING:
@@ -47,9 +47,13 @@ class Diagnosis:
     def __init__(self, run: Run) -> None:
         self._facts = Facts(run.completed(), self._found)
         self._answers: dict[str, Finding | None] = {}
-        self._rules = RULES
-        if run.archive is not None:
-            self._rules = {code: RULES[code] for code in FOR_ARCHIVES_TOO} | ARCHIVE_RULES
+
+    @property
+    def _rules(self) -> dict[str, Rule]:
+        """They are not kept, since an analysis that held them could not be pickled."""
+        if self._facts.run.archive is None:
+            return RULES
+        return {code: RULES[code] for code in FOR_ARCHIVES_TOO} | ARCHIVE_RULES
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -13,12 +13,21 @@ from evotrace.analysis.solutions._distributions import Distribution
 from evotrace.analysis.solutions._families import Family
 from evotrace.analysis.solutions._importance import Sensitivity
 from evotrace.analysis.solutions._limits import Limit
-from evotrace.model import Column, FloatArray, IntArray, NamedColumns, variable_columns
+from evotrace.model import (
+    Column,
+    FloatArray,
+    IntArray,
+    NamedColumns,
+    variable_columns,
+    variable_names,
+)
 
 if TYPE_CHECKING:
     import pandas
 
 _MOST_VARIABLES = 256
+# A wider genome is one array in a column of its own.
+_MOST_COLUMNS = 10_000
 
 
 class SolutionMeasures(ArchiveMeasures):
@@ -68,7 +77,8 @@ class SolutionMeasures(ArchiveMeasures):
             names = [family.name for family in self.families]
             columns["family"] = np.array([*names, None], object)[self.family_of(ids)]
         columns.add("measure", zip(run.measure_names, run.measures[ids].T, strict=True))
-        variables = variable_columns(run)
+        is_listed = run.genomes.width <= _MOST_COLUMNS
+        variables = variable_columns(run, _MOST_COLUMNS) if is_listed else {}
         columns.add("variable", ((name, each.values[ids]) for name, each in variables.items()))
         if not variables:
             columns["genome"] = np.fromiter(run.genomes[ids], object, len(ids))
@@ -105,7 +115,7 @@ class SolutionMeasures(ArchiveMeasures):
         table = pandas.DataFrame(shares, pandas.Index(found.variables, name="variable"))
         notes = {name: f"Cannot tell: {reason}." for name, reason in found.reasons.items()}
         table.attrs["notes"] = notes | {name: e.note for name, e in found.objectives.items()}
-        everyone = variable_columns(self.run) if self.has_variables else ()
+        everyone = variable_names(self.run) if self.has_variables else ()
         return table.reindex(list(dict.fromkeys([*found.ranked, *everyone])))
 
     @cached_property

@@ -25,6 +25,8 @@ _COMPARISON, _NEGATION, _POWER, _ATOM = 3, 6, 7, 8
 
 def value_text(value: Any, digits: int | None = None) -> str:
     """A value with every digit that it has, or with so many."""
+    if type(value) is int:  # the commonest item of long genomes
+        return str(value)
     if isinstance(value, float | np.floating):
         if abs(float(value)) < 1e15 and value == int(value):
             return str(int(value))
