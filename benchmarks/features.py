@@ -84,7 +84,7 @@ def against_pflacco(x: np.ndarray, y: np.ndarray, interpreter: str) -> None:
     )
     if is_target:
         ours = landscape_features(x, y, sets=sets)
-        del ours["ela_distr.number_of_peaks"]  # docs/landscape.md says why it differs
+        del ours["ela_distr.number_of_peaks"]  # docs/methods/landscape.md says why it differs
         gaps = [abs(value / theirs["features"][name] - 1) for name, value in ours.items()]
         report(f"{label}: largest relative gap to pflacco", np.max(gaps), at_most=1e-6)
 

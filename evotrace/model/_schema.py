@@ -1,4 +1,4 @@
-"""The names and codes that the recorder and the reader share. See docs/store-format.md."""
+"""Names and codes shared by the recorder and the reader. See docs/reference/store-format.md."""
 
 from collections.abc import Mapping
 from enum import IntEnum, IntFlag

@@ -1,4 +1,4 @@
-"""The store's JSON documents, written and checked. See docs/store-format.md."""
+"""The store's JSON documents, written and checked. See docs/reference/store-format.md."""
 
 import dataclasses
 import functools

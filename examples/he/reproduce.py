@@ -1,4 +1,4 @@
-"""Reproduce Tables 1 and 2 of He, Yuen and Lou (2018), and go beyond them. See docs/he.md.
+"""Reproduce Tables 1 and 2 of He, Yuen and Lou (2018), and go beyond them. See docs/methods/he.md.
 
 Each repetition is saved as it ends, so an interrupted run resumes where it stopped.
 """
