@@ -140,25 +140,25 @@ def memory(folder):
 
 def speed(folder):
     for name, kind, generations, target in (
-        ("list", creator.List, GENERATIONS, 1.25),
-        ("array.array", creator.Array, GENERATIONS, 1.25),
-        ("numpy", creator.Numpy, GENERATIONS, 1.25),
-        ("GP tree", creator.Formula, 30, None),
+        ("list", creator.List, GENERATIONS, 0.7),
+        ("array.array", creator.Array, GENERATIONS, 0.7),
+        ("numpy", creator.Numpy, GENERATIONS, 0.7),
+        ("GP tree", creator.Formula, 30, 1.0),
     ):
         optimise(1, kind, "evotrace", folder)
         for clone, own_clone in (("default clone", False), ("own clone", True)):
-            seconds = side_by_side(
-                {
-                    recorder: functools.partial(
-                        optimise, generations, kind, recorder, folder, own_clone
-                    )
-                    for recorder in ("bare", "evotrace", "History")
-                }
-            )
-            bare = seconds["bare"]
+            contenders = {
+                recorder: functools.partial(
+                    optimise, generations, kind, recorder, folder, own_clone
+                )
+                for recorder in ("bare", "evotrace", "History")
+            }
+            bare, traced, history = side_by_side(contenders, repeats=9).values()
             label = f"eaSimple, {name}, {clone} ({bare:.2f} s bare)"
-            report(f"{label}: evotrace", seconds["evotrace"] / bare, "x", at_most=target)
-            report(f"{label}: History", seconds["History"] / bare, "x")
+            report(f"{label}: evotrace", traced / bare, "x")
+            report(f"{label}: History", history / bare, "x")
+            share = (traced - bare) / (history - bare)
+            report(f"{label}: of what History adds", share, at_most=target if own_clone else None)
 
 
 def main():

@@ -68,7 +68,7 @@ def _loaded_files() -> list[Path]:
     spaces = [
         object.__getattribute__(m, "__dict__")
         for m in list(sys.modules.values())
-        if isinstance(m, type(sys))
+        if issubclass(type(m), type(sys))
     ]
     files = dict.fromkeys(str(space.get("__file__")) for space in spaces)
     return [Path(file) for file in files if file.endswith(".py") and not is_installed(file)]

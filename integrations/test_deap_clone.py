@@ -20,6 +20,8 @@ import evotrace
 from evotrace.integrations.deap import _clone
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*captured nothing")
+if not hasattr(creator, "MetaCreator"):
+    pytest.skip("With DEAP 1.3 the default clone is left alone.", allow_module_level=True)
 
 PRIMITIVES = gp.PrimitiveSet("main", 1)
 PRIMITIVES.addPrimitive(operator.neg, 1)

@@ -2,6 +2,7 @@
 
 import collections
 import pickle
+import random
 import time
 
 import numpy as np
@@ -10,12 +11,13 @@ import pytest
 from checks_deap import assert_same, reference
 from checks_deap import own_classes as own_classes
 from conformance import cost
-from deap import base, creator
-from programs_deap import evaluate, record, toolbox_for
+from deap import algorithms, base, creator, tools
+from programs_deap import SIZE, STEPS, evaluate, record, toolbox_for
 
 import evotrace
 from evotrace.errors import EvotraceWarning
 from evotrace.integrations import deap as explicit
+from evotrace.model import Mark, Parentage
 
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 
@@ -145,6 +147,7 @@ def test_genomes_are_copied_whole(tmp_path, container, genomes):
     assert list(run.genomes[:]) == genomes
 
 
+@pytest.mark.skipif(not hasattr(base, "ConstrainedFitness"), reason="new in DEAP 1.4")
 def test_infeasible_individuals_are_rows_without_fitness(tmp_path):
     creator.create("Limited", base.ConstrainedFitness, weights=(-1.0,))
     creator.create("LimitedPoint", list, fitness=creator.Limited)
@@ -158,9 +161,125 @@ def test_infeasible_individuals_are_rows_without_fitness(tmp_path):
         explicit.generation(pop)
 
     _, (run,) = record(tmp_path, program)
-    np.testing.assert_array_equal(run.fitness[:, 0], [np.nan, 1, 3])
-    assert run.violation.tolist() == [2, 0, 0]
-    assert (run.population(0).tolist(), run.best()) == ([0, 1, 2], 1)
+    members = run.population(0)
+    np.testing.assert_array_equal(run.fitness[members, 0], [np.nan, 1, 3])
+    assert run.violation[members].tolist() == [2, 0, 0]
+    assert (len(run), run.n_evaluations, run.best()) == (3, 2, members[1])
+
+
+def loop_with(toolbox, score):
+    """A generational loop that gives its children their fitness in its own way."""
+    pop = evaluate(toolbox, toolbox.population(SIZE))
+    for _ in range(STEPS):
+        pop = algorithms.varAnd(toolbox.select(pop, SIZE), toolbox, 0.7, 0.4)
+        score([each for each in pop if not each.fitness.valid])
+    return pop
+
+
+def test_a_cache_hit_is_an_individual_with_parents_and_no_evaluation(tmp_path):
+    calls, known, toolbox = [], {}, toolbox_for()
+    toolbox.register(
+        "evaluate", lambda x: calls.append(x) or known.setdefault(tuple(x), (cost(x),))
+    )
+    toolbox.register("mate", tools.cxTwoPoint)
+
+    def score(children):
+        for each in children:
+            each.fitness.values = known.get(tuple(each)) or toolbox.evaluate(each)
+
+    _, (run,) = record(tmp_path, loop_with, toolbox, score)
+    hits = np.flatnonzero(run.marked(Mark.CACHED))
+    assert (run.n_evaluations, run.caveats) == (len(calls), [])
+    assert len(hits) == len(run) - len(calls) > 0
+    assert all(len(run.parents(i)) and run.first_seen[i] < i for i in hits)
+
+
+@pytest.mark.parametrize("is_eager", [False, True])
+@pytest.mark.parametrize("decoded", [list, creator.Point])
+def test_a_decoded_copy_gets_no_row_of_its_own(tmp_path, decoded, is_eager):
+    toolbox = toolbox_for()
+    toolbox.register(
+        "evaluate", lambda x: toolbox.decoded(x) if x[0] > 50 else programs.objective(x)
+    )
+    toolbox.register("decoded", lambda x: programs.objective([value - 100 for value in x]))
+
+    def score(children):
+        results = (toolbox.evaluate(decoded(x + 100 for x in each)) for each in children)
+        for each, values in zip(children, list(results) if is_eager else results, strict=True):
+            each.fitness.values = values
+
+    _, (run,) = record(tmp_path, loop_with, toolbox, score)
+    np.testing.assert_allclose(run.fitness[:, 0], [cost(x) for x in np.asarray(run.genomes)])
+    assert (run.n_generations, run.caveats, run.n_evaluations) == (STEPS + 1, [], len(run))
+    assert set(run.parentage[SIZE:]) == {Parentage.EXACT}
+
+
+def test_a_prediction_is_no_evaluation_and_never_the_best(tmp_path):
+    calls, toolbox = [], toolbox_for()
+    toolbox.register("evaluate", lambda x: calls.append(cost(x)) or (cost(x),))
+
+    def score(children):
+        for each in children:
+            each.fitness.values = (-cost(each),)
+        children[0].fitness.values = toolbox.evaluate(children[0])
+
+    _, (run,) = record(tmp_path, loop_with, toolbox, score)
+    assert (run.fitness[run.evaluated, 0].tolist(), run.caveats) == (calls, [])
+    assert run.fitness[run.best(), 0] == min(calls)
+    assert np.isnan(run.fitness[run.marked(Mark.SKIPPED)]).all()
+
+
+def test_values_that_bypass_the_toolbox_for_good_are_evaluations_with_a_caveat(tmp_path):
+    def score(children):
+        for each in children:
+            each.fitness.values = programs.objective(each)
+
+    _, (run,) = record(tmp_path, loop_with, toolbox_for(), score)
+    np.testing.assert_array_equal(run.fitness, reference(tmp_path).fitness)
+    assert [caveat.code for caveat in run.caveats] == ["unsure_evaluations"]
+
+
+def test_scoring_for_a_report_adds_no_rows(tmp_path):
+    def program(toolbox):
+        stats = tools.Statistics(toolbox.evaluate)
+        stats.register("min", min)
+        for each in programs.simple(toolbox, stats):
+            each.fitness.values = toolbox.evaluate(each)
+
+    _, (run,) = record(tmp_path, program, toolbox_for())
+    assert_same(run, reference(tmp_path))
+
+
+def test_an_objective_may_keep_a_logbook_or_run_a_search_of_its_own(tmp_path):
+    diary, inner, toolbox = tools.Logbook(), toolbox_for(), toolbox_for()
+
+    def objective(individual):
+        diary.record(value=cost(individual))
+        if len(diary) == SIZE + 1:
+            state = random.getstate()
+            algorithms.eaSimple(inner.population(4), inner, 0, 1, 2, verbose=False)
+            random.setstate(state)
+        return programs.objective(individual)
+
+    toolbox.register("evaluate", objective)
+    _, runs = record(tmp_path, programs.simple, toolbox)
+    nested, outer = sorted(runs, key=len)
+    assert (len(nested), nested.n_generations) == (12, 3)
+    assert_same(outer, reference(tmp_path))
+
+
+def test_a_penalty_reaches_slow_evaluations_that_are_on_disk_already(tmp_path):
+    toolbox = toolbox_for(lambda x: time.sleep(0.01) or cost(x))
+
+    def program():
+        pop = toolbox.population(3)
+        for each, (value,) in zip(pop, list(map(toolbox.evaluate, pop)), strict=True):
+            each.fitness.values = (value + 100,)
+        return pop
+
+    pop, (run,) = record(tmp_path, program)
+    assert run.fitness[:, 0].tolist() == [cost(x) + 100 for x in pop]
+    assert (run.seconds >= 0.01).all()
 
 
 def test_a_result_assigned_long_after_it_was_written_is_one_row(tmp_path):

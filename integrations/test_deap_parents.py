@@ -11,6 +11,7 @@ import programs_deap as programs
 import pytest
 from conformance import cost
 from deap import algorithms, base, cma, creator, gp, tools
+from deap.tools import cxTwoPoint
 from programs_deap import SIZE, STEPS, evaluate, record, toolbox_for
 
 from evotrace.integrations import deap as explicit
@@ -115,11 +116,93 @@ def test_toolbox_calls_inside_a_toolbox_call(tmp_path):
     assert ("blend", "shift") in check_formulas(run)
 
 
-def test_a_buffer_that_is_only_overwritten_is_no_parent(tmp_path):
+def test_every_individual_that_an_operator_is_given_is_a_parent(tmp_path):
     _, (run,) = record(tmp_path, programs.differential, toolbox_for())
     assert run.n_generations == STEPS + 1
-    for _, child, (a, b, c) in children(run):
+    for _, child, (_, a, b, c) in children(run):
         np.testing.assert_array_equal(child, a + 0.5 * (b - c))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_children_that_the_loop_wraps_in_its_class_again(tmp_path, kind):
+    def blend(a, b):
+        return programs.blend(list(a), list(b))
+
+    toolbox = toolbox_for(kind=kind)
+    toolbox.register("mate", blend)
+
+    def program():
+        pop = evaluate(toolbox, toolbox.population(SIZE))
+        for _ in range(STEPS):
+            random.shuffle(pop)
+            young = [
+                x for pair in zip(pop[::2], pop[1::2], strict=True) for x in toolbox.mate(*pair)
+            ]
+            pop = evaluate(toolbox, [kind(toolbox.mutate(genes)[0]) for genes in young])
+
+    _, (run,) = record(tmp_path, program)
+    assert (run.n_generations, run.caveats) == (STEPS + 1, [])
+    for i, child, parents in children(run):
+        assert (tuple(run.operators(i)), run.parentage[i]) == (("blend", "shift"), Parentage.EXACT)
+        np.testing.assert_allclose(
+            np.abs(child - 0.125 - parents.mean(axis=0)), np.ptp(parents, axis=0) / 4, atol=1e-12
+        )
+
+
+def test_deaps_operators_called_without_a_toolbox(tmp_path):
+    toolbox = toolbox_for()
+
+    def program():
+        a, b = map(copy.deepcopy, evaluate(toolbox, toolbox.population(2)))
+        cxTwoPoint(a, b)  # imported before the trace
+        tools.mutGaussian(a, 0, sigma=0.5, indpb=1.0)
+        del a.fitness.values, b.fitness.values
+        evaluate(toolbox, [a, b])
+
+    _, (run,) = record(tmp_path, program)
+    assert [tuple(run.operators(i)) for i in (2, 3)] == [
+        ("cxTwoPoint", "mutGaussian"),
+        ("cxTwoPoint",),
+    ]
+    assert [run.parents(i).tolist() for i in (2, 3)] == [[0, 1], [1, 0]]
+    assert run.settings["mutGaussian.sigma"] == 0.5
+
+
+@pytest.mark.parametrize("change", ["annotates", "repairs"])
+def test_an_objective_that_changes_its_individual(tmp_path, change):
+    class Program:
+        def __init__(self):
+            self.codons, self.fitness = [random.random() for _ in range(3)], creator.Cost()
+
+    def objective(program):
+        if change == "annotates":
+            program.errors = [x * x for x in program.codons]
+        else:
+            program.codons = [min(x, 0.5) for x in program.codons]
+        return (sum(program.codons),)
+
+    def redraw(program):
+        program.codons[0] = random.random()
+        return (program,)
+
+    toolbox = toolbox_for()
+    toolbox.register("evaluate", objective)
+    toolbox.register("mutate", redraw)
+    _, (run,) = record(
+        tmp_path,
+        algorithms.eaSimple,
+        [Program() for _ in range(6)],
+        toolbox,
+        0,
+        1,
+        3,
+        None,
+        None,
+        False,
+    )
+    assert run.parentage[6:].tolist() == [Parentage.EXACT] * 18
+    assert [list(genome) for genome in run.genomes[:]] == [["codons"]] * 24
+    assert [sum(genome["codons"]) for genome in run.genomes[:]] == run.fitness[:, 0].tolist()
 
 
 def test_a_particle_descends_from_itself_its_best_and_the_leader(tmp_path):
@@ -233,6 +316,24 @@ def test_trees_and_the_stand_ins_for_those_past_a_limit(tmp_path):
         seen.add(len(parents))
         assert texts[i] == ("add({}, {})" if run.operators(i) else "{}").format(*parents)
     assert seen == {1, 2}
+
+
+def test_trees_with_arrays_as_constants(tmp_path):
+    primitives, toolbox = gp.PrimitiveSet("main", 1), toolbox_for()
+    primitives.addPrimitive(np.add, 2)
+    primitives.addEphemeralConstant("pair", functools.partial(np.random.rand, 2))
+
+    def total(tree):
+        values = (getattr(node, "value", None) for node in tree)
+        return (sum(value.sum() for value in values if isinstance(value, np.ndarray)),)
+
+    toolbox.register("evaluate", total)
+    toolbox.register("mutate", gp.mutEphemeral, mode="one")
+    pop = [creator.Formula(gp.genFull(primitives, 2, 2)) for _ in range(SIZE)]
+    _, (run,) = record(tmp_path, algorithms.eaSimple, pop, toolbox, 0, 1, STEPS, None, None, False)
+    sums = [sum(sum(x) for x, _ in tree.nodes if isinstance(x, list)) for tree in run.genomes[:]]
+    np.testing.assert_allclose(run.fitness[:, 0], sums)
+    assert set(run.parentage[SIZE:]) == {Parentage.EXACT}
 
 
 def test_an_operator_on_one_of_several_trees(tmp_path):

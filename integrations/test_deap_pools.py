@@ -2,7 +2,8 @@
 
 import multiprocessing
 import operator
-import tempfile
+import os
+import signal
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -12,6 +13,7 @@ import programs_deap as programs
 import pytest
 from checks_deap import assert_same, populations, reference
 from checks_deap import own_classes as own_classes
+from conformance import cost
 from deap import algorithms, creator, gp, tools
 from programs_deap import SIZE, STEPS, evaluate, record, toolbox_for
 
@@ -38,20 +40,74 @@ def test_pools(tmp_path, pool):
     assert_same(run, reference(tmp_path))
 
 
-def stalls_then_fails(individual, signal):
+@pytest.mark.parametrize("pool", [*PROCESS_POOLS, ThreadPoolExecutor])
+def test_a_pools_own_map_over_restarts(tmp_path, pool):
+    def program():
+        with pool(2) as workers:
+            for _ in range(2):
+                toolbox = toolbox_for()
+                toolbox.map = Mapper(workers)
+                programs.without_logbook(toolbox)
+
+    _, runs = record(tmp_path, program)
+    assert [populations(run) for run in runs] == [populations(reference(tmp_path))] * 2
+    for run in runs:
+        assert (run.caveats, np.isfinite(run.seconds).all()) == ([], True)
+        assert set(run.parentage[SIZE:]) == {evotrace.Parentage.EXACT}
+
+
+class Mapper:
+    """The toolbox does not show what this is given."""
+
+    def __init__(self, workers):
+        self.workers = workers
+
+    def __call__(self, function, items):
+        return self.workers.map(function, items)
+
+
+def slowly(individual):
+    time.sleep(0.01)
+    return programs.objective(individual)
+
+
+def killed_job(store):
+    toolbox = toolbox_for()
+    toolbox.register("evaluate", slowly)
+    with evotrace.trace(store), FORK.Pool(2) as workers:
+        toolbox.register("map", workers.map)
+        evaluate(toolbox, toolbox.population(SIZE))
+        while not (store / "0").exists():
+            time.sleep(0.01)
+        time.sleep(0.6)
+        toolbox.map(toolbox.evaluate, toolbox.population(4))
+        workers.terminate()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_what_workers_have_evaluated_outlives_a_kill(tmp_path):
+    job = FORK.Process(target=killed_job, args=(tmp_path / "s.zarr",))
+    job.start()
+    job.join()
+    run = evotrace.open_run(tmp_path / "s.zarr")
+    assert (job.exitcode, len(run)) == (-signal.SIGKILL, SIZE + 4)
+    assert run.fitness[:, 0].tolist() == [cost(x) for x in np.asarray(run.genomes)]
+
+
+def stalls_then_fails(individual, flag):
     if individual[0] > 0:
         return (individual[0],)
     for _ in range(300):
-        if not signal.exists():
+        if not flag.exists():
             time.sleep(0.1)
     raise ZeroDivisionError
 
 
 @pytest.mark.parametrize("pool", PROCESS_POOLS)
 def test_a_pools_results_are_stored_before_its_map_ends_and_kept_if_it_fails(tmp_path, pool):
-    store, signal, seen = tmp_path / "s.zarr", tmp_path / "go", []
+    store, flag, seen = tmp_path / "s.zarr", tmp_path / "go", []
     toolbox = toolbox_for()
-    toolbox.register("evaluate", stalls_then_fails, signal=signal)
+    toolbox.register("evaluate", stalls_then_fails, flag=flag)
 
     def watch():
         for _ in range(300):
@@ -59,7 +115,7 @@ def test_a_pools_results_are_stored_before_its_map_ends_and_kept_if_it_fails(tmp
             if evotrace.store.list_runs(store) and len(evotrace.open_run(store)) == 3:
                 seen.append(True)
                 break
-        signal.touch()
+        flag.touch()
 
     with pytest.raises(ZeroDivisionError), evotrace.trace(store), pool(2) as workers:
         list(workers.map(abs, [1]))  # fork before there is a second thread of ours
@@ -90,10 +146,7 @@ def assigned_and_returned(individual):
         (PROCESS_POOLS[0], "Point", "values by toolbox", True),
     ],
 )
-def test_workers_that_assign_the_fitness_themselves(
-    tmp_path, monkeypatch, pool, kind, how, has_log
-):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_workers_that_assign_the_fitness_themselves(tmp_path, pool, kind, how, has_log):
     toolbox = toolbox_for(kind=getattr(creator, kind))
     task = assigned_and_returned if "values" in how else scored
     toolbox.register("evaluate", task)
@@ -118,7 +171,6 @@ def test_workers_that_assign_the_fitness_themselves(
 
     _, (run,) = record(tmp_path, program)
     assert_same(run, reference(tmp_path))
-    assert not list(tmp_path.glob("evotrace*"))
 
 
 def measured(individual):
@@ -178,3 +230,14 @@ def test_a_task_that_optimises_is_a_run_of_its_own(tmp_path):
 
     finals, runs = record(tmp_path, program, toolbox_for())
     assert [populations(run)[-1] for run in runs] == finals
+    assert not any(run.caveats for run in runs)
+
+
+def test_a_task_that_goes_on_from_an_evaluated_population_says_that_it_is_a_part(tmp_path):
+    def program(toolbox):
+        with FORK.Pool(1) as workers:
+            workers.map(evolved, workers.map(evolved, [toolbox.population(SIZE)]))
+
+    _, (first, second) = record(tmp_path, program, toolbox_for())
+    assert populations(second)[0] == populations(first)[-1]
+    assert [caveat.code for caveat in second.caveats] == ["unsure_boundaries"]

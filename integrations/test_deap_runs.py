@@ -13,13 +13,14 @@ import programs_deap as programs
 import pytest
 from checks_deap import assert_same, populations, reference
 from checks_deap import own_classes as own_classes
+from conformance import cost
 from deap import algorithms, base, creator, tools
 from programs_deap import SIZE, STEPS, evaluate, record, step, toolbox_for
 
 import evotrace
 from evotrace.errors import InputError
 from evotrace.integrations import deap as explicit
-from evotrace.model import Parentage
+from evotrace.model import CaveatCode, Mark, Parentage
 
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 
@@ -104,6 +105,7 @@ def test_a_last_generation_is_the_true_one_or_left_unfinished(tmp_path, survival
 
     _, (run,) = record(tmp_path, program)
     assert populations(run) == (truth if is_returned or "place" in survival else truth[:-1])
+    assert run.has_caveat(CaveatCode.UNSURE_POPULATIONS) == (run.n_generations < len(truth))
 
 
 @pytest.mark.parametrize("order", ["all, best", "best, all", "best"])
@@ -113,7 +115,6 @@ def test_statistics_of_the_best_few_are_not_the_population(tmp_path, order):
         everyone = evaluate(toolbox, toolbox.population(SIZE))
         for gen in range(STEPS + 1):
             everyone = step(toolbox, everyone) if gen else everyone
-            pop = everyone if order == "best" else None  # noqa: F841  It is found by its name.
             hall.update(everyone)
             best = hall.items
             for group in order.split(", "):
@@ -122,6 +123,94 @@ def test_statistics_of_the_best_few_are_not_the_population(tmp_path, order):
 
     _, (run,) = record(tmp_path, program, toolbox_for())
     assert_same(run, reference(tmp_path))
+
+
+def test_a_generation_without_births_in_a_loop_of_ones_own(tmp_path):
+    toolbox, truth = toolbox_for(), []
+
+    def program():
+        pop = evaluate(toolbox, toolbox.population(SIZE))
+        for rate in (1, 0, 0, 1):
+            truth.append(list(pop))
+            pop[:] = evaluate(
+                toolbox, algorithms.varAnd(toolbox.select(pop, SIZE), toolbox, 0, rate)
+            )
+        truth.append(pop)
+
+    _, (run,) = record(tmp_path, program)
+    assert populations(run) == truth
+
+
+def test_a_member_that_has_kept_its_parents_fitness_is_stale(tmp_path):
+    toolbox, truth = toolbox_for(), []
+
+    def program():
+        pop = evaluate(toolbox, toolbox.population(SIZE))
+        for _ in range(4):
+            truth.append([list(each) for each in pop])
+            pop[:] = map(toolbox.clone, toolbox.select(pop, SIZE))
+            toolbox.mutate(pop[0])
+        truth.append(pop)
+
+    _, (run,) = record(tmp_path, program)
+    assert populations(run) == truth
+    stale = np.flatnonzero(run.marked(Mark.STALE))
+    assert (run.n_evaluations, len(stale)) == (SIZE, 4)
+    assert all(run.fitness[i] == run.fitness[run.parents(i)] for i in stale)
+
+
+def test_searches_from_one_evaluated_population_stay_apart(tmp_path):
+    toolbox = toolbox_for()
+
+    def program():
+        start = evaluate(toolbox, toolbox.population(SIZE))
+        for _ in range(2):
+            algorithms.eaSimple(list(start), toolbox, 1, 1, 3, verbose=False)
+        pop = start
+        for _ in range(3):
+            pop = step(toolbox, pop)
+
+    _, runs = record(tmp_path, program)
+    assert [run.n_generations for run in runs] == [4, 4, 4]
+    assert populations(runs[0])[0] == populations(runs[1])[0] == populations(runs[2])[0]
+
+
+def test_populations_that_take_turns_unnamed_get_a_caveat(tmp_path):
+    toolbox = toolbox_for()
+
+    def program():
+        red, blue = (evaluate(toolbox, toolbox.population(SIZE)) for _ in range(2))
+        for _ in range(3):
+            red, blue = step(toolbox, red), step(toolbox, blue)
+
+    _, (run,) = record(tmp_path, program)
+    assert run.has_caveat(CaveatCode.UNSURE_BOUNDARIES)
+
+
+def own_pareto_selection(pool, count):
+    return sorted(pool, key=lambda x: sum(y.fitness.dominates(x.fitness) for y in pool))[:count]
+
+
+@pytest.mark.parametrize(
+    ("selection", "is_lexicographic"),
+    [
+        (tools.selBest, True),
+        (lambda pool, count: sorted(pool, key=lambda x: x.fitness, reverse=True)[:count], True),
+        (tools.selNSGA2, False),
+        (own_pareto_selection, False),
+    ],
+)
+def test_several_weights_are_compared_as_the_selection_does(tmp_path, selection, is_lexicographic):
+    creator.create("Two", base.Fitness, weights=(-1.0, -0.001))
+    creator.create("TwoPoint", list, fitness=creator.Two)
+    toolbox, less = toolbox_for(kind=creator.TwoPoint), base.Fitness.__lt__
+    toolbox.register("evaluate", lambda x: (round(cost(x)), x[0]))
+    toolbox.register("select", selection)
+    final, (run,) = record(tmp_path, programs.plus, toolbox)
+    assert run.objectives.lexicographic == is_lexicographic
+    if is_lexicographic:
+        np.testing.assert_allclose(run.fitness[run.best()], final[0].fitness.values)
+    assert base.Fitness.__lt__ is less
 
 
 def test_a_generation_without_births_still_counts(tmp_path):
@@ -150,9 +239,12 @@ def test_islands_share_a_run(tmp_path, signal):
                     stats.compile(deme)
             if signal == "explicit":
                 explicit.generation(*demes)
-            truth.append([each for deme in demes for each in deme])
-            if signal != "select":
+            members = [each for deme in demes for each in deme]
+            if gen < 4:
                 tools.migRing(demes, 2, tools.selBest, random.sample)
+            # Unless the program names them, they are what it next selects from.
+            is_named = signal in ("label", "explicit")
+            truth.append(members if is_named else [each for deme in demes for each in deme])
 
     _, (run,) = record(tmp_path, program)
     assert populations(run) == truth

@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import weakref
 
 import numpy as np
 import programs_deap as programs
@@ -13,7 +14,7 @@ from programs_deap import SIZE, record, toolbox_for
 
 import evotrace
 from evotrace.errors import EvotraceWarning
-from evotrace.integrations.deap._lineage import Node
+from evotrace.integrations.deap._lineage import State
 from evotrace.integrations.deap._tracker import Tracker
 from evotrace.recording import Recorder
 
@@ -35,7 +36,8 @@ def test_ctrl_c_during_a_write_loses_and_doubles_nothing(tmp_path, monkeypatch, 
     with pytest.raises(KeyboardInterrupt):
         record(tmp_path, programs.simple, toolbox_for())
     run = evotrace.open_run(tmp_path / "store.zarr")
-    np.testing.assert_array_equal(run.fitness, expected.fitness[:SIZE])
+    np.testing.assert_array_equal(run.fitness, expected.fitness[: len(run)])
+    assert len(run) > 0
 
 
 def test_a_fault_in_recording_does_not_reach_the_program(tmp_path, monkeypatch):
@@ -62,16 +64,33 @@ def test_nothing_is_left_on_objects_or_in_pickles(tmp_path):
     assert "__getattribute__" not in vars(base.Toolbox)
 
 
+def test_looking_at_a_loops_variables_runs_no_code_and_keeps_nothing_alive(tmp_path):
+    class Proxy:
+        __dict__ = property(lambda self: 1 / 0)
+        __getattr__ = __len__ = None
+
+    def program(toolbox):
+        proxy, pop = Proxy(), toolbox.population(SIZE)
+        alive = weakref.ref(proxy)
+        for each in pop:
+            each.fitness.values = programs.objective(each)
+        toolbox.mutate(toolbox.clone(pop[0]))
+        del proxy
+        return alive()
+
+    assert record(tmp_path, program, toolbox_for())[0] is None
+
+
 def test_memory_does_not_grow_with_the_run(tmp_path):
-    def living_nodes():
-        return sum(type(each) is Node for each in gc.get_objects())
+    def living_states():
+        return sum(type(each) is State for each in gc.get_objects())
 
     def program(toolbox):
         population = toolbox.population(100)
         algorithms.eaSimple(population, toolbox, 1.0, 0.4, 120, verbose=False)
-        return living_nodes()
+        return living_states()
 
     during, (run,) = record(tmp_path, program, toolbox_for())
     assert during < len(run) / 2
     gc.collect()
-    assert living_nodes() < 10
+    assert living_states() < 10

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import compress
+from itertools import compress, repeat
 from time import perf_counter, time
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +55,9 @@ class RunBuilder:
         """Queue an individual that has its fitness."""
         individual.run = self
         self._waiting.append(individual)
+        self._flush_if_due()
+
+    def _flush_if_due(self) -> None:
         now = perf_counter()
         if now - self._last_added > SLOW_SECONDS or len(self._waiting) >= _MOST_WAITING:
             self.flush()
@@ -63,11 +66,17 @@ class RunBuilder:
 
     def extend(self, individuals: Sequence[Individual]) -> None:
         """Queue individuals whose evaluations ended together."""
-        for individual in individuals:
-            individual.run = self
-        self._waiting += individuals[:-1]
-        if individuals:
-            self.add(individuals[-1])
+        owning = map(setattr, individuals, repeat("run"), repeat(self))
+        # No signal handler can run between these two steps.
+        self._waiting += individuals
+        list(owning)
+        self._flush_if_due()
+
+    def secure(self) -> None:
+        """Put all that has been added on the disk now, as before a slow evaluation."""
+        with self.session.lock:
+            self.flush()
+            self.recorder.secure()
 
     def evaluated(
         self,
@@ -279,12 +288,12 @@ class RunBuilder:
         is_adopted = marks.count(Mark.ADOPTED) == len(marks)  # which a resumed run links to rows
         ids = self.recorder.evaluated(
             self.to_genomes([each.genome for each in batch]),
-            [each.fitness for each in batch],
+            _columns.fitness(batch),
             constraints=constraints if width else None,
             extras=_columns.extras(batch),
             seconds=_columns.seconds(batch),
             marks=Mark.ADOPTED if is_adopted else marks if any(marks) else None,
-            **_columns.lineage(batch, self, self._orphan),
+            **_columns.lineage(batch, self, self._orphan, is_whole=not self.session.options.resume),
         )
         if shown and not width:  # the run began without them
             self.recorder.amend(ids[shown], constraints=[constraints[row] for row in shown])

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from evotrace.recording._tensors import as_array
 
 _NO_IDS = np.empty(0, np.int64)
 _PARENTAGES = bytes(Parentage)
+
+
+class Families(NamedTuple):
+    """Parents that need no checking: all ids end to end, and where each individual's end."""
+
+    ids: IntArray
+    ends: IntArray
 
 
 def as_batch(values: Any, name: str) -> Any:
@@ -84,6 +91,8 @@ def as_parents(parents: Any, count: int) -> tuple[IntArray, IntArray, int]:
     """
     if parents is None:
         return _NO_IDS, np.zeros(count, np.int64), -1
+    if type(parents) is Families:
+        return parents.ids, parents.ends, largest_unsigned(parents.ids)
     parents = as_batch(parents, "parents")
     if len(parents) != count:
         raise InputError(f"parents has {len(parents)} rows; expected {count}, one per genome.")

@@ -6,24 +6,33 @@ from typing import Any
 import numpy as np
 
 from evotrace.model import Array, IntArray, Parentage
+from evotrace.recording._checks import Families
 from evotrace.recording._individual import Individual
 
 _EXACT, _PARTIAL, _UNKNOWN = Parentage.EXACT, Parentage.PARTIAL, Parentage.UNKNOWN
 
 
-def lineage(batch: Sequence[Individual], run: object, orphan: Parentage) -> dict[str, Any]:
-    """Parents, operators and parentage. Parents that have no row in the run are left out."""
+def lineage(
+    batch: Sequence[Individual], run: object, orphan: Parentage, *, is_whole: bool = False
+) -> dict[str, Any]:
+    """Parents, operators and parentage. Parents that have no row in the run are left out.
+
+    If the batch ``is_whole``, so that nothing takes some of its rows, parents have a quicker form.
+    """
     counts = [len(each.parents) for each in batch]
     ids = [parent.id if parent.run is run else -1 for each in batch for parent in each.parents]
     kinds: list[Any] = [each.parentage for each in batch]
     if None in kinds:
         pairs = zip(kinds, counts, strict=True)
         kinds = [(_EXACT if n else orphan) if kind is None else kind for kind, n in pairs]
-    parents = padded(ids, counts) if ids else None
-    if parents is not None and -1 in ids:
+    parents: Any = Families(np.array(ids, np.int64), np.array(counts, np.int64).cumsum())
+    if -1 in ids:
+        parents = padded(ids, counts)
         found = (parents >= 0).sum(axis=1)
         for row in np.flatnonzero(found < counts).tolist():
             kinds[row] = _PARTIAL if found[row] else _UNKNOWN
+    elif not (ids and is_whole):
+        parents = padded(ids, counts) if ids else None
     return {
         "parents": parents,
         "operator": [each.operators for each in batch],
@@ -39,6 +48,13 @@ def padded(flat: Sequence[int] | IntArray, counts: Sequence[int] | IntArray) -> 
     table = np.full((len(counts), width), -1, np.int64)
     table[np.arange(width) < np.array(counts)[:, None]] = flat
     return table
+
+
+def fitness(batch: Sequence[Individual]) -> Any:
+    """One objective is the usual case, and numpy reads a flat list much faster."""
+    rows = [each.fitness for each in batch]
+    numbers = [row[0] for row in rows if type(row) is tuple and len(row) == 1]
+    return numbers if len(numbers) == len(rows) and isinstance(numbers[0], float | int) else rows
 
 
 def seconds(batch: Sequence[Individual]) -> Array | None:

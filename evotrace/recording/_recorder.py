@@ -377,6 +377,12 @@ class Recorder:
             self.is_closed, self._replay, self._resumption = True, None, None
             self._session.forget(self)
 
+    def secure(self) -> None:
+        """Let all that has been recorded survive a kill."""
+        with self._session.lock:
+            if len(self) and not self.is_closed:
+                self._committer.append({}, secure=True)
+
     def pause(self, error: BaseException | None = None) -> None:
         """Give the run the status that ``close`` would. It is running again if more is recorded."""
         with self._session.lock:

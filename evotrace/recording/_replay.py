@@ -82,7 +82,7 @@ class Replay:
     def has_generation(self, members: IntArray) -> bool:
         """Whether this population is the restored one again, or the next stored one."""
         restored, self._restored = self._restored, None
-        if restored is not None and np.array_equal(np.sort(restored), np.sort(members)):
+        if restored is not None and np.array_equal(np.unique(restored), np.unique(members)):
             return True
         run = self.run
         places = self._places[self._places[:, 1] < run.n_generations]

@@ -1,7 +1,7 @@
 """GP trees that are copied and encoded without a Python step for each node."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,33 +32,38 @@ class TreeTable:
         self._forget()
 
     def _forget(self) -> None:
-        self._labels: list[Any] = []  # which keeps their ids from being used again
-        self._places: dict[int, int] = {}
-        self._codes, self._values = np.empty(0, np.int32), np.empty(0)
+        # Ids in order, labels, codes and values. While a label is kept, its id stays its own.
+        self._table: list[Array] = [
+            np.empty(0, kind) for kind in (np.intp, object, np.int32, float)
+        ]
 
     def encode(self, trees: Sequence[TreeLabels]) -> tuple[Array, Array, Array] | None:
         """The codes, values and ends of their tokens. None if a label takes several."""
-        if len(self._labels) > _MOST_LABELS or len(self._labels) != len(self._places):
-            self._forget()
-        labels = list(chain.from_iterable(trees))
-        places = np.fromiter(map(self._places.get, map(id, labels), repeat(-1)), int, len(labels))
-        if len(missing := np.flatnonzero(places < 0)):
-            unknown = [labels[k] for k in missing.tolist()]
-            if not self._learn(TreeLabels({id(label): label for label in unknown}.values())):
-                return None
-            places[missing] = [self._places[id(label)] for label in unknown]
         sizes = np.fromiter(map(len, trees), np.int64, len(trees))
-        starts = np.cumsum(sizes) - sizes
-        codes = np.insert(self._codes[places], starts, tokens.TREE)
-        return codes, np.insert(self._values[places], starts, sizes), np.cumsum(sizes + 1)
+        labels = np.fromiter(chain.from_iterable(trees), object, sizes.sum())
+        ids = np.frombuffer(labels.tobytes(), np.intp)  # much quicker than a call of id for each
+        if len(self._table[0]) > _MOST_LABELS:
+            self._forget()
+        places = self._table[0].searchsorted(ids)
+        is_new = np.append(self._table[0], 0)[places] != ids
+        if is_new.any():
+            new_ids, firsts = np.unique(ids[is_new], return_index=True)
+            if not self._learn(new_ids, labels[is_new][firsts]):
+                return None
+            places = self._table[0].searchsorted(ids)
+        ends = np.cumsum(sizes + 1)
+        is_node = np.ones(ends[-1], bool)
+        is_node[ends - sizes - 1] = False
+        codes, values = np.full(ends[-1], tokens.TREE, np.int32), np.empty(ends[-1])
+        codes[is_node], values[is_node] = self._table[2][places], self._table[3][places]
+        values[~is_node] = sizes
+        return codes, values, ends
 
-    def _learn(self, labels: TreeLabels) -> bool:
-        codes, values = self._tokens_of(labels)
-        if len(codes) != len(labels):
-            return False
-        start = len(self._labels)
-        self._labels += labels  # first and last, so that an interruption leaves a sign
-        self._codes = np.append(self._codes, np.array(codes, np.int32))
-        self._values = np.append(self._values, values)
-        self._places.update(zip(map(id, labels), range(start, len(self._labels)), strict=True))
-        return True
+    def _learn(self, ids: Array, labels: Array) -> bool:
+        codes, values = self._tokens_of(TreeLabels(labels))
+        if len(codes) == len(labels):
+            new = [ids, labels, np.array(codes, np.int32), np.array(values, np.float64)]
+            joined = [np.concatenate([self._table[k], new[k]]) for k in range(4)]
+            order = joined[0].argsort(kind="stable")
+            self._table = [column[order] for column in joined]
+        return len(codes) == len(labels)

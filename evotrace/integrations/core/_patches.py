@@ -37,8 +37,9 @@ class Patches:
             return self.wrap(owner, name, make)
         original = FunctionType(code, function.__globals__, name, function.__defaults__)
         forwarding = _forwarding(code.co_varnames[: code.co_argcount])
+        constants = (make(original) if each is ... else each for each in forwarding.co_consts)
         rerouted = forwarding.replace(
-            co_consts=tuple(make(original) if c is ... else c for c in forwarding.co_consts),
+            co_consts=(*constants, original),
             co_name=code.co_name,
             co_qualname=code.co_qualname,
             co_filename=code.co_filename,
@@ -56,6 +57,12 @@ class Patches:
             elif name in vars(owner):
                 delattr(owner, name)
             self._replaced.pop()  # last, so that an interrupted undoing can be finished
+
+
+def unrouted(function: FunctionType) -> FunctionType:
+    """What a function did before it was rerouted, if it is."""
+    last = function.__code__.co_consts[-1:]
+    return last[0] if last and type(last[0]) is FunctionType else function
 
 
 @functools.cache

@@ -1,115 +1,173 @@
 """What giving a fitness its values means: a call's result, a copy, a rescaling or an evaluation."""
 
 import math
+import sys
+from time import perf_counter
 from types import FrameType
 from typing import Any
-from weakref import ref
 
-from evotrace.integrations.deap import _search
-from evotrace.integrations.deap._lineage import Node, attach, node_of, tags
-from evotrace.integrations.deap._species import Species, as_values
-from evotrace.integrations.deap._tracker import Tracker
+from evotrace.integrations.deap import _calls, _doubts, _variables
+from evotrace.integrations.deap._lineage import NOBODY, UNKNOWN, State
+from evotrace.integrations.deap._loop import Loop
+from evotrace.integrations.deap._tracker import current_loop, last_loop
+from evotrace.model import Mark
+from evotrace.recording import SLOW_SECONDS, shielded
+
+_MOST_READS = 4096
+_NO_OWNER = (
+    "A DEAP fitness was given values, but no individual has it as its `fitness` attribute, so "
+    "that evaluation was not recorded."
+)
 
 
-def assigned(
-    tracker: Tracker, fitness: Any, values: Any, source: Any, was_read: bool, frame: FrameType
+def values_property(original: Any) -> property:
+    """The patch on ``Fitness.values``, which runs for every individual."""
+    read, write, delete = original.fget, original.fset, original.fdel
+    # Values that were read from a fitness are a copy of it, and no evaluation.
+    reads: dict[int, tuple[Any, Any]] = {}
+
+    def get_values(fitness: Any) -> Any:
+        values = read(fitness)
+        if len(reads) > _MOST_READS:
+            reads.clear()
+        reads[id(values)] = values, fitness.wvalues
+        return values
+
+    def set_values(fitness: Any, values: Any) -> None:
+        before = fitness.wvalues
+        write(fitness, values)
+        known = last_loop().known
+        if (row := known.get(id(fitness), NOBODY)[1]).fitness is values:
+            wvalues = fitness.wvalues
+            known[id(wvalues)] = wvalues, row
+            known.pop(id(fitness), None)
+            row.is_open = False
+        elif (loop := current_loop()) is not None:
+            with shielded(loop.session), loop.session.lock:
+                _assigned(loop, fitness, values, before, reads, sys._getframe(1))
+
+    def delete_values(fitness: Any) -> None:
+        known = last_loop().known
+        if id(fitness) not in known and (entry := known.get(id(fitness.wvalues))):
+            known[id(fitness)] = fitness, entry[1]
+            last_loop().has_invalidated = True
+        delete(fitness)
+
+    return property(get_values, set_values, delete_values, original.__doc__)
+
+
+def violated(loop: Loop, fitness: Any, frame: FrameType) -> None:
+    """A ``ConstrainedFitness`` was told its violations. An infeasible one never gets values."""
+    individual, violation = (
+        loop.tracker.owners.reachable(fitness, frame),
+        _calls.violation_of(fitness),
+    )
+    if (species := loop.lineage.species_of(individual)) is None or loop.outer is not None:
+        return
+    state = loop.lineage.state_of(individual, species)
+    if state.fitness is not None and (fitness.wvalues or state.is_open):
+        state.amend("constraints", violation)
+    elif violation[0] and (draft := _calls.draft_for(loop, state, individual)):
+        _calls.add(loop, draft, individual, (math.nan,) * len(species.weights), Mark.SKIPPED)
+
+
+def _assigned(
+    loop: Loop, fitness: Any, given: Any, before: Any, reads: Any, frame: FrameType
 ) -> None:
-    """A fitness was given values that `calls` does not match at once.
-
-    Args:
-        source: The fitness that they were just read from, if any.
-        was_read: Whether this is the fitness that was read last.
-    """
-    tracker.is_worker = False
-    if _claim(tracker, fitness, values):
-        return
-    if source is not None and _copied(tracker, fitness, source, frame):
-        return
-    if frame.f_code.co_name == "__init__" and _search.is_deap(frame):
-        return  # it has no owner yet
-    individual = tracker.owners.anywhere(fitness, frame)
-    species = tracker.species_of(individual)
-    if species is None:
-        if source is None:
-            tracker.session.warn(
-                "A DEAP fitness was given values, but no individual has it as its `fitness` "
-                "attribute, so that evaluation was not recorded."
-            )
-        return
-    # Sharing and scaling rework an evaluation's values; the objective's own are what we keep.
-    node = node_of(fitness) if was_read and species.calls_evaluate else None
-    if node and node.values is not None and node.genome == species.copier.snapshot(individual):
-        return
-    final = as_values(values, len(species.weights))
-    if node := tracker.inbox.claim(species, individual, final):
-        attach(fitness, node)
-    else:
-        _record(tracker, species, individual, final)
+    """``before`` are the weighted values that the fitness had until now."""
+    if (outer := loop.outer) is not None and outer.subject is fitness:
+        outer.assigned = given
+        return None
+    if outer is not None and outer.subject is _calls.SEVERAL and not loop.is_own:
+        loop, outer.has_unseen_subjects = outer, True
+    lineage, owners = loop.lineage, loop.tracker.owners
+    _, last = lineage.known.get(id(fitness)) or lineage.known.get(id(before)) or (None, None)
+    _, source = lineage.known.get(id(reads.get(id(given), (0, 0))[1])) or (None, None)
+    if last is not None and last.is_open and source is None:
+        return _claim(loop, fitness, given, last)
+    is_child = last is not None and last.fitness is None and last.operators
+    # It is a copy or is being restored, unless the values score a member of another species.
+    if source is not None and not is_child:
+        species = lineage.species_of(owners.nearby(fitness, frame))
+        if species in (None, source.species):
+            return lineage.assign(fitness, last if last and last.genes == source.genes else source)
+    if _variables.module_of(frame) == "deap.base":
+        return None  # it is being made, and has no owner yet
+    individual = owners.reachable(fitness, frame)
+    if (species := lineage.species_of(individual)) is None:
+        return None if loop.tracker.runs or id(given) in reads else loop.session.warn(_NO_OWNER)
+    if (values := species.values_of(given)) is not None:
+        state = lineage.state_of(individual, species, before)
+        was_read = bool(before) and next(reversed(reads.values()), (0, 0))[1] is before
+        row = _from_a_worker(loop, individual, state, values)
+        if row := row or _row_for(loop, individual, state, given, values, before, was_read):
+            lineage.assign(fitness, row)
+    return None
 
 
-def violated(tracker: Tracker, fitness: Any, violation: Any, frame: FrameType) -> None:
-    """A ConstrainedFitness was told its violations. An infeasible one never gets values."""
-    total = float(sum(violation))
-    if total <= 0:
-        return
-    call = tracker.calls.get(id(fitness))
-    node = call[1] if call else node_of(fitness)
-    with tracker.session.lock:
-        if node and node.lane and node.row < 0 and (call or fitness.wvalues):
-            node.lane.violations[node] = total
-        elif not fitness.wvalues:
-            individual = tracker.owners.anywhere(fitness, frame)
-            if species := tracker.species_of(individual):
-                node = _record(tracker, species, individual, (math.nan,) * len(species.weights))
-                species.lane.violations[node] = total
-                tracker.calls[id(fitness)] = (fitness, node, None, None)
+def _claim(loop: Loop, fitness: Any, given: Any, row: State) -> None:
+    """The result of the individual's last call, perhaps with a penalty. That is what counts."""
+    values = row.species.values_of(given)
+    if row.is_repeat and values != row.fitness and values == row.parents[0].fitness:
+        return None  # it is in its list twice, and this is the first result
+    loop.results.pop(id(given), None)
+    row.amend("fitness", values or row.fitness)
+    return loop.lineage.assign(fitness, row)
 
 
-def _claim(tracker: Tracker, fitness: Any, values: Any) -> bool:
-    """Match an assignment with a call. The assigned values are the ones that count."""
-    chain = []
-    call = tracker.calls.pop(id(fitness), None)
-    while call is not None:
-        chain.append(call)
-        call = call[3]
-    if not chain:
-        return False
-    call = next((call for call in chain if call[2] is values), chain[0])
-    for _, other, result, _ in reversed([each for each in chain if each is not call]):
-        tracker.calls[id(fitness)] = (fitness, other, result, tracker.calls.get(id(fitness)))
-    node: Any = call[1]
-    species = node.lane.species
-    final = as_values(values, len(species.weights))
-    if repr(final) != repr(node.values):  # NaN equals NaN
-        with tracker.session.lock:
-            species.is_rescaled = species.is_rescaled or call[2] is not None
-            if node.row >= 0:
-                attach(fitness, node)
-                return False
-            node.values = final
-    tags[id(fitness)] = (ref(fitness), node)
-    return True
+def _from_a_worker(loop: Loop, individual: Any, state: State, values: Any) -> State | None:
+    tracker, inbox, run = loop.tracker, loop.tracker.inbox, loop.current(state.species)
+    row = inbox.claim(state, values) if inbox.has_mail else None
+    if row is None and (inbox.has_mail or not (tracker.pending or (run and run.generations.burst))):
+        loop.session.collect()
+        row = inbox.claim(state, values) if inbox.has_mail else None
+    if row is not None:
+        row.genes = state.genes
+        row.amend("fitness", values)
+        if row in inbox.waiting:
+            tracker.deliver(loop, row, state, individual)
+        elif state.fitness is None and state.parents and row.parentage is UNKNOWN:
+            row.operators, row.parentage = state.operators, state.parentage
+            row.amend("parents", state.parents)
+    return row
 
 
-def _copied(tracker: Tracker, fitness: Any, source: Any, frame: FrameType) -> bool:
-    """Copying a fitness evaluates nothing, unless it passes to another species."""
-    node = node_of(source)
-    home = node.lane.species if node and node.lane else None
-    species = tracker.species_of(tracker.owners.nearby(fitness, frame))
-    if home and species and home.key != species.key:
-        return False
-    if node is not None:
-        attach(fitness, node)
-        if home and home.is_swarm:
-            home.keep(node)
-    return True
-
-
-def _record(tracker: Tracker, species: Species, individual: Any, values: Any) -> Node:
-    fitness = individual.fitness
-    if tracker.offers:
-        tracker.generations.settle()
-    node = tracker.evaluation(species, individual, fitness, values)
-    tracker.queue(node)
-    attach(fitness, node)
-    return node
+def _row_for(
+    loop: Loop, individual: Any, state: State, given: Any, values: Any, before: Any, was_read: bool
+) -> State | None:
+    """The row of an individual that no call of the objective was given."""
+    tracker = loop.tracker
+    _, seconds, copy = loop.results.pop(id(given), (None, None, None))
+    if copy is not None and not copy.is_open:
+        seconds = copy = None  # that result has been assigned, so it comes from a cache
+    elif copy is not None and copy in tracker.pending[-_MOST_READS:]:
+        tracker.pending.remove(copy)  # the objective was given a decoded copy
+    elif copy is not None:
+        if copy.genes != state.genes and copy.home is not None:
+            copy.home.output.doubt(_doubts.SCORED_A_COPY)
+        copy.genes = state.genes
+        return copy
+    if seconds is None and tracker.pending and tracker.pending[-1].seconds and loop.is_own:
+        tracker.commit()  # for the run to know of those calls
+    run = state.home or loop.current(state.species)
+    if state.fitness is not None and seconds is None:
+        if (run and run.sees_calls) or was_read or loop.is_in_toolbox:
+            return state  # a rescaling, or a look-up of what it already had
+        if run and before and values != state.fitness and not loop.has_unseen_subjects:
+            run.output.doubt(_doubts.REASSIGNED)
+    if (draft := _calls.draft_for(loop, state, individual)) is None:
+        return None
+    marks, run, draft.seconds = 0, draft.home, seconds
+    if run is not None and seconds is None and run.sees_calls:
+        if run.has_evaluated(draft, values):
+            marks = Mark.CACHED
+        elif draft in tracker.inbox.sent:  # a map that reports nothing has evaluated it
+            run.sees_calls = False
+        elif not loop.has_unseen_subjects:
+            marks = Mark.SKIPPED
+    _calls.add(loop, draft, individual, values, marks)
+    tracker.is_slow |= seconds is None and perf_counter() - loop.last_assigned > SLOW_SECONDS
+    if tracker.is_slow or len(tracker.pending) > _MOST_READS:
+        tracker.commit()
+    loop.last_assigned = perf_counter()
+    return draft

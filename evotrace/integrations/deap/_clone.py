@@ -1,28 +1,23 @@
-"""Follow copies of individuals, and make those of DEAP's plainest ones by a shorter route.
+"""Copying DEAP's plainest individuals by a shorter route than the default clone takes.
 
-Every clone has to be followed anyway. `copy.deepcopy` spends most of a cheap run finding out, gene
-by gene, that there is nothing to copy deeply, so making the same copy directly pays for much of
-the tracing. That route is taken only where `copy.deepcopy` would run none of the user's code.
+`copy.deepcopy` spends most of a cheap run finding out, gene by gene, that there is nothing to copy
+deeply, so making the same copy directly pays for much of the tracing. That route is taken only
+where `copy.deepcopy` would run none of the user's code.
 """
 
 import array
 import copy
 import copyreg
-import functools
 import inspect
 import sys
 from collections.abc import Callable
 from copy import deepcopy
 from types import FunctionType
 from typing import Any
-from weakref import ref
 
 import numpy as np
 
 from evotrace.integrations.core import Function
-from evotrace.integrations.deap._lineage import tags
-from evotrace.integrations.deap._tracker import Tracker
-from evotrace.recording import current_session, shielded
 
 Shell = Callable[[Any], Any]  # a copy of the genes alone, or None if they need more care
 # How to copy a class's genes (None: by deepcopy), its fitness class, that one's copy method, and
@@ -51,30 +46,8 @@ _CONSULTED: dict[str, tuple[type, ...]] = {
 }
 
 
-def following_copies(original: Function) -> Function:
-    """The hook on ``Fitness.__deepcopy__``, through which a copy gets its original's node."""
-
-    @functools.wraps(original)
-    def __deepcopy__(fitness: Any, memo: Any) -> Any:
-        twin = original(fitness, memo)
-        tag = tags.get(id(fitness))
-        if tag is None or tag[0]() is not fitness:
-            session = current_session()
-            if session is None or not fitness.wvalues:
-                return twin
-            with shielded(session):
-                session.state(Tracker).meet(fitness)
-            tag = tags.get(id(fitness))
-            if tag is None or tag[0]() is not fitness:
-                return twin
-        tags[id(twin)] = (ref(twin), tag[1])
-        return twin
-
-    return __deepcopy__
-
-
 def cloner() -> Function:
-    """A function that gives what `copy.deepcopy` gives, and passes the original's node on."""
+    """A function that gives what `copy.deepcopy` gives."""
     plans: dict[type, Plan] = {}
     new: Any = object.__new__
     reducers, copiers = copyreg.dispatch_table, vars(copy)["_deepcopy_dispatch"]
@@ -95,11 +68,8 @@ def cloner() -> Function:
         if shell_of is None or memo is not None or len(x.__dict__) != 1:
             return deepcopy(x, memo)
         fitness = x.fitness
-        tag: Any = tags.get(id(fitness))
         if (
-            tag is None
-            or fitness is not tag[0]()
-            or type(fitness) is not fitness_class
+            type(fitness) is not fitness_class
             or getattr(fitness.__deepcopy__, "__func__", None) is not copy_method
             or kind in reducers
             or kind in copiers
@@ -109,7 +79,6 @@ def cloner() -> Function:
             return deepcopy(x)
         twin.fitness = twin_fitness = new(fitness_class)
         twin_fitness.wvalues = fitness.wvalues
-        tags[id(twin_fitness)] = (ref(twin_fitness), tag[1])
         return twin
 
     return clone
@@ -158,8 +127,6 @@ def _is_stock(name: str, value: Any) -> bool:
     if name in _BOOKKEEPING or not name.startswith("__"):
         return True
     function = value.__func__ if type(value) is staticmethod else value
-    if type(function) is FunctionType and function.__globals__ is globals():
-        function = vars(function)["__wrapped__"]
     # Its globals tell where a function was written; `functools.wraps` forges `__module__`.
     home = function.__globals__.get("__name__") if type(function) is FunctionType else None
     return home in ("deap.base", "deap.creator", "deap.gp")

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from evotrace.errors import InputError
 from evotrace.integrations.deap import _lineage
+from evotrace.integrations.deap._lineage import Lineage
 from evotrace.integrations.deap._species import Species
-from evotrace.integrations.deap._tracker import Tracker
-from evotrace.integrations.deap._variation import current_node
-from evotrace.recording import current_session
+from evotrace.integrations.deap._tracker import current_loop
+from evotrace.integrations.deap._uses import breeding, run_showing
 
 Individual = TypeVar("Individual")
 
@@ -19,14 +19,26 @@ def generation(*populations: Iterable[Any]) -> None:
     Args:
         populations: The evaluated population, or one for each island.
     """
-    if session := current_session():
-        tracker = session.state(Tracker)
+    if loop := current_loop():
+        lineage = loop.lineage
         islands = [list(population) for population in populations]
         if not islands or not all(islands):
             raise InputError("generation() needs at least one population, and none may be empty.")
-        _one_species(tracker, "generation()", [each for island in islands for each in island])
-        if not tracker.generations.declared(islands):
-            raise InputError("generation() got individuals, but none of them has been evaluated.")
+        everyone = [each for island in islands for each in island]
+        _one_species(lineage, "generation()", everyone)
+        with loop.session.lock:
+            loop.tracker.catch_up()
+            if (run := run_showing(loop, everyone)) is None:
+                raise InputError(
+                    "generation() got individuals, but none of them has been evaluated."
+                )
+            generations = run.generations
+            run.go_on()
+            # What ended the first generation a moment ago was the same news.
+            is_news = run.is_declared or generations.births or not generations.count
+            run.is_declared = generations.is_told = True
+            if is_news:
+                run.populations.declared(islands)
 
 
 def bred(child: Individual, parents: Iterable[Any], operator: str | None = None) -> Individual:
@@ -40,20 +52,22 @@ def bred(child: Individual, parents: Iterable[Any], operator: str | None = None)
     Returns:
         The child.
     """
-    if session := current_session():
-        tracker = session.state(Tracker)
+    if loop := current_loop():
+        lineage = loop.lineage
         parents = list(parents)
         if not parents:
             raise InputError("bred() needs at least one parent.")
-        species = _one_species(tracker, "bred()", [child, *parents])
+        species = _one_species(lineage, "bred()", [child, *parents])
         # A parent that was changed in place into the child counts as it was before.
         fitness = child.fitness  # type: ignore[attr-defined]
         sources = [
-            (parent is child and _lineage.node_of(fitness))
-            or current_node(tracker, species, parent)
+            (parent is child and lineage.last_state(fitness)) or lineage.state_of(parent, species)
             for parent in parents
         ]
-        _lineage.attach(fitness, _lineage.bred(species.copier.snapshot(child), sources, operator))
+        lineage.attach(fitness, _lineage.bred(species.copier.copy(child), sources, operator))
+        for source in [each for each in sources if each.fitness is not None][:1]:
+            with loop.session.lock:
+                breeding(loop, source, child)
     return child
 
 
@@ -63,11 +77,12 @@ def columns(**functions: Callable[[Any], float]) -> None:
     Args:
         functions: By column name, a function of the individual, called once it is evaluated.
     """
-    if session := current_session():
+    if loop := current_loop():
         for name, function in functions.items():
             if not callable(function):
                 raise InputError(f"Column {name!r} needs a function, but got {function!r}.")
-        session.state(Tracker).columns.update(functions)
+        loop.usual = None
+        loop.tracker.columns.update(functions)
 
 
 def new_run(tags: dict[str, Any] | None = None) -> None:
@@ -76,14 +91,16 @@ def new_run(tags: dict[str, Any] | None = None) -> None:
     Args:
         tags: Added to the tags of the runs that follow.
     """
-    if session := current_session():
-        session.state(Tracker).start_over(dict(tags or {}))
+    if loop := current_loop():
+        with loop.session.lock:
+            loop.usual = None
+            loop.tracker.start_over(dict(tags or {}))
 
 
-def _one_species(tracker: Tracker, caller: str, individuals: list[Any]) -> Species:
-    first = tracker.species_of(individuals[0])
+def _one_species(lineage: Lineage, caller: str, individuals: list[Any]) -> Species:
+    first = lineage.species_of(individuals[0])
     for individual in individuals:
-        species = tracker.species_of(individual)
+        species = lineage.species_of(individual)
         if species is None:
             raise InputError(
                 f"{caller} needs DEAP individuals, but got a {type(individual).__name__} "

@@ -1,178 +1,185 @@
-"""Find individuals and populations among the variables of the user's code.
+"""One optimisation: which of its individuals get a row, and what is known beside the rows."""
 
-DEAP has no population object, and a fitness does not know its individual.
-"""
-
-import gc
-import sys
-from collections.abc import Callable, Iterator
-from itertools import chain
-from types import CodeType, FrameType
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
 from typing import Any
-from weakref import ref
 
-from evotrace.integrations.deap._genomes import fitness_of
+from evotrace.integrations.deap import _doubts
+from evotrace.integrations.deap._audit import Audit
+from evotrace.integrations.deap._generations import Generations, Group
+from evotrace.integrations.deap._lineage import FOUNDER, UNKNOWN, Lineage, State
+from evotrace.integrations.deap._order import Order
+from evotrace.integrations.deap._output import Output
+from evotrace.integrations.deap._species import Species
+from evotrace.model import Mark
+from evotrace.recording import Session
 
-_FRAMES = 8
-_FRUITLESS_SCANS = 3
-
-
-def caller() -> FrameType:
-    """The innermost frame that is neither ours nor the copy module's."""
-    frame = sys._getframe(1)
-    while frame.f_back and _module(frame).startswith(("evotrace.integrations.", "copy.")):
-        frame = frame.f_back
-    return frame
+_MOST_VALUES = 20_000
 
 
-def is_deap(frame: FrameType) -> bool:
-    return _module(frame).startswith("deap.")
+class Search:
+    """Hold the session's lock to call its methods.
 
+    Attributes:
+        is_breeding: Whether the program has begun to breed, and has evaluated nothing since.
+        sees_calls: Whether the program evaluates through ``toolbox.evaluate``, so that a fitness
+            which comes another way is no evaluation.
+        has_surrogate: Whether an individual with such a fitness has been evaluated after all.
+        sites: Where the program evaluates individuals as a part of the search.
+        rescored: Evaluations of unchanged individuals at another site. They count if it goes on.
+        first: The members of the first generation.
+    """
 
-def is_builtin_loop(frame: FrameType) -> bool:
-    return is_deap(frame) and "logbook" in frame.f_code.co_varnames
+    def __init__(
+        self, session: Session, lineage: Lineage, species: Species, tags: Mapping[str, Any]
+    ) -> None:
+        self.lineage, self.species, self._is_child = lineage, species, session.options.is_child
+        self.output = Output(session, species, tags)
+        self.generations = Generations(self._write)
+        self.audit, self.order = Audit(), Order(species.weights)
+        self.is_breeding = False
+        self.sees_calls = self.has_surrogate = self.has_stale = self.has_newcomers = False
+        self.sites: set[int] = set()
+        self.rescored: dict[State, int] = {}
+        self.first: frozenset[State] = frozenset()
+        self._estimates: dict[State, None] = {}
+        self._called_in = -1
+        self._values: deque[Any] = deque(maxlen=_MOST_VALUES)
+        self._evaluated: set[int] | None = None
+        self._forgotten: set[Any] = set()
+        self._published: Any = None
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether it has done more than score its founders."""
+        return bool(self.generations.count or self.generations.signs)
 
-def is_population(value: Any) -> bool:
-    return (
-        issubclass(type(value), list | tuple)
-        and len(value) > 0
-        and fitness_of(value[0]) is not None
-        and fitness_of(value[-1]) is not None
-    )
+    def add(self, rows: Sequence[State]) -> None:
+        """These have got their fitness."""
+        generations = self.generations
+        if self.rescored:
+            self.go_on()
+        while generations.signs and rows:
+            generations.before_birth(rows[0])
+            self._add(rows[:1])
+            rows = rows[1:]
+        if rows:
+            self._add(rows)
 
+    def go_on(self) -> None:
+        """The search is not over, so what was scored again was a part of it."""
+        for row, site in list(self.rescored.items()):
+            if row.run is None and row.fitness is not None:
+                row.born = self.generations.count
+                self.output.add([row])
+            self.sites.add(site)
+            del self.rescored[row]
 
-def is_archipelago(value: Any) -> bool:
-    """Whether this is a list of populations."""
-    return type(value) in (list, tuple) and len(value) > 0 and all(map(is_population, value))
+    def has_evaluated(self, state: State, values: Any) -> bool:
+        """Whether these genes have had these values. Only a program that caches asks."""
+        if self._evaluated is None:
+            rows = [row for row in self.lineage.all_states() if row.home is self and row.seconds]
+            self._evaluated = {hash((row.gene_key(), row.fitness)) for row in rows}
+            self._forgotten = set(self._values).difference(row.fitness for row in rows)
+        return hash((state.gene_key(), values)) in self._evaluated or values in self._forgotten
 
+    def members(self, individuals: Sequence[Any], are_used: bool = True) -> list[State]:
+        """The states of a group. One that has kept its parent's fitness is stale if it is used."""
+        states = self.lineage.states_of(individuals, self.species)
+        for k, state in enumerate(states):
+            if state.fitness is None and (wvalues := individuals[k].fitness.wvalues):
+                states[k] = self._with_old_fitness(state, wvalues, are_used)
+        return states
 
-def variables(frame: FrameType) -> list[tuple[str, Any]]:
-    """A frame's variables and, in a method, the attributes of its object."""
-    found = dict(frame.f_locals)
-    if "self" in found and type(found["self"]).__dictoffset__:
-        found = object.__getattribute__(found["self"], "__dict__") | found
-    return list(found.items())
+    def welcome(self, states: Sequence[State]) -> None:
+        """Note those from elsewhere, so that their children stay in this run."""
+        for state in [each for each in states if each.home is not self]:
+            if state.born >= 0 or state.run is not None or state.marks == Mark.ADOPTED:
+                self.output.guests.setdefault(state)
+            else:
+                state.home = self
 
+    def judge_estimates(self) -> None:
+        """Beside calls of the objective they are predictions. With none they are evaluations."""
+        rows, self._estimates = list(self._estimates), {}
+        # A penalty stands in for the objective, and an infeasible individual has NaN.
+        if len({row.fitness for row in rows if not math.isnan(row.fitness[0])}) <= 1:
+            for row in rows:
+                if row.run is None and not row.is_used:
+                    self.output.add_unscored(row)
+        elif self._called_in < self.generations.count and not self.has_surrogate:
+            self.sees_calls = False
+            self.output.doubt(_doubts.NO_MORE_CALLS)
+            rows = [row for row in rows if row.run is None]
+            for row in rows:
+                row.marks = 0
+            self.output.add(rows)
+        elif not self.has_surrogate:
+            self.output.doubt(_doubts.ESTIMATES)
 
-def populations(frame: FrameType, join_islands: bool = False) -> Iterator[Any]:
-    for _, value in variables(frame):
-        if is_population(value):
-            yield value
-        elif is_archipelago(value):
-            yield from [list(chain.from_iterable(value))] if join_islands else value
+    def publish(self) -> None:
+        """Bring what the run says beside its rows up to date."""
+        recorder = self.output.run.recorder
+        now = self.order.is_lexicographic, self.audit.settings(), self.audit.observations()
+        if now != self._published:
+            recorder.describe(lexicographic=now[0], settings=now[1])
+            recorder.observed(now[2])
+            self._published = now
 
+    def _add(self, rows: Sequence[State]) -> None:
+        generations, count, scored = self.generations, self.generations.count, rows
+        for row in rows:
+            row.born = count
+            if row.parentage is UNKNOWN:
+                self.has_newcomers |= count > 0
+                row.parentage = UNKNOWN if count or self.output.guests else FOUNDER
+            if row.marks and row.marks == Mark.SKIPPED:
+                self._estimates[row] = None
+        if self._estimates:
+            scored = [row for row in rows if row not in self._estimates]
+        if any(row.seconds and not (row.is_open and row.is_repeat) for row in scored):
+            self.sees_calls, self._called_in = True, count
+        self._values.extend([row.fitness for row in scored])
+        if self._evaluated is not None:
+            self._evaluated.update(hash((row.gene_key(), row.fitness)) for row in scored)
+        self.output.add(scored)
+        generations.births += len(rows)
+        generations.burst += len(rows)
 
-def archipelagos(population: Any) -> Iterator[Any]:
-    """The caller's lists of populations, then those of its callers that hold this one."""
-    for depth, frame in enumerate(_outwards()):
-        for _, value in variables(frame):
-            if is_archipelago(value) and (not depth or any(each is population for each in value)):
-                yield value
+    def _with_old_fitness(self, draft: State, wvalues: Any, is_used: bool) -> State:
+        _, origin = self.lineage.known.get(id(wvalues), (None, None))
+        for parent in (*draft.parents[:1], origin):
+            if parent is not None and parent.genes == draft.genes:  # the operator did nothing
+                return parent
+        if not is_used:
+            return draft
+        self.has_stale = self.species.has_varied = True
+        self.audit.kept_fitness(draft)
+        values = origin.fitness if origin else self.species.unweighted(wvalues)
+        return draft.score(values, Mark.STALE)
 
+    def _write(self, group: Group) -> None:
+        generations, members = self.generations, group.members
+        self.is_breeding &= generations.is_told
+        self.judge_estimates()
+        if not generations.count:
+            self.first = frozenset(members)
+            homes = [guest.home for guest in self.output.guests]
+            if homes and self._is_child and not self.output.run.session.options.resume:
+                self.output.doubt(_doubts.CONTINUES_ELSEWHERE)
+            elif any(home is not None and not home.generations.count for home in homes):
+                self.output.doubt(_doubts.SPLIT_FOUNDERS)
+        elif generations.has_bred and not (generations.is_told or any(map(self._follows, members))):
+            self.output.doubt(_doubts.NO_DESCENT)
+        self.output.population(members, group.islands)
+        self.audit.generation_ended(generations.count)
+        if generations.count == 1:
+            self.order.stop_watching()
+            self.publish()
 
-def population_with(fitness: Any, join_islands: bool = False) -> Any:
-    """The longest list in the nearest calls that holds this fitness's individual, or ()."""
-    for frame in _outwards():
-        holders = [
-            population
-            for population in populations(frame, join_islands)
-            if any(fitness_of(each) is fitness for each in population)
-        ]
-        if holders:
-            return max(holders, key=len)
-    return ()
-
-
-def populations_on_the_heap(size: int) -> list[Any]:
-    """Every list of this many individuals that is still alive, other than a hall of fame's."""
-    if not size:
-        return []
-    gc.collect()  # or the answer would depend on when the collector last ran
-    objects = gc.get_objects()
-    hall = getattr(sys.modules.get("deap.tools.support"), "HallOfFame", ())
-    kinds = {kind for kind in set(map(type, objects)) if issubclass(kind, hall)}
-    archives = {id(vars(each).get("items")) for each in objects if type(each) in kinds}
-    lists = (each for each in objects if type(each) is list and len(each) == size)
-    return [each for each in lists if is_population(each) and id(each) not in archives]
-
-
-def individual_with(part: Any) -> Any:
-    """The caller's individual that has this object, such as one of its trees, as an item."""
-    for _, value in variables(caller()):
-        is_individual = fitness_of(value) is not None and isinstance(value, list | tuple)
-        if is_individual and any(item is part for item in value):
-            return value
-    return None
-
-
-class Owners:
-    """Finds the individual that a fitness belongs to, by the cheapest way that works."""
-
-    def __init__(self) -> None:
-        self._names: dict[CodeType, str] = {}
-        self._known: dict[int, Callable[[], Any]] = {}
-        self._fruitless: dict[tuple[CodeType, int], int] = {}
-
-    def nearby(self, fitness: Any, frame: FrameType) -> Any:
-        """Among the frame's variables, as in ``individual.fitness.values = ...``."""
-        names = frame.f_locals
-        likely = names.get(self._names.get(frame.f_code, ""))
-        if fitness_of(likely) is fitness:
-            return likely
-        for name, value in list(names.items()):
-            if fitness_of(value) is fitness:
-                self._names[frame.f_code] = name
-                return value
-        return None
-
-    def anywhere(self, fitness: Any, frame: FrameType) -> Any:
-        """Then in the callers' lists, then in the whole heap. Each search serves many lookups."""
-        owner = self._recall(fitness)
-        if owner is None:
-            owner = self.nearby(fitness, frame)
-        site = (frame.f_code, frame.f_lasti)
-        if owner is not None or self._fruitless.get(site, 0) >= _FRUITLESS_SCANS:
-            return owner
-        self._remember(population_with(fitness) or _individuals_on_the_heap())
-        owner = self._recall(fitness)
-        if owner is None:
-            self._fruitless[site] = self._fruitless.get(site, 0) + 1
-        return owner
-
-    def _recall(self, fitness: Any) -> Any:
-        known = self._known.get(id(fitness))
-        owner = known() if known else None
-        return owner if fitness_of(owner) is fitness else None
-
-    def _remember(self, individuals: Any) -> None:
-        self._known = {id(fitness_of(each)): _reference(each) for each in individuals}
-
-
-def _reference(individual: Any) -> Callable[[], Any]:
-    return ref(individual) if type(individual).__weakrefoffset__ else lambda: individual
-
-
-def _individuals_on_the_heap() -> list[Any]:
-    # Reading every object's __dict__ would create one for each, so try one object of a type first.
-    objects = gc.get_objects()
-    samples = {type(each): each for each in objects}
-    kinds = {
-        kind
-        for kind, sample in samples.items()
-        if "fitness" in vars(kind) or fitness_of(sample) is not None
-    }
-    return [each for each in objects if type(each) in kinds and fitness_of(each) is not None]
-
-
-def _outwards() -> Iterator[FrameType]:
-    frame: FrameType | None = caller()
-    for _ in range(_FRAMES):
-        if frame is None:
-            return
-        yield frame
-        frame = frame.f_back
-
-
-def _module(frame: FrameType) -> str:
-    return f"{frame.f_globals.get('__name__')}."
+    def _follows(self, member: State) -> bool:
+        """Whether it was in the last population, or has been bred since."""
+        is_child = member.parentage not in (FOUNDER, UNKNOWN)
+        is_new = member.born >= self.generations.count or member.run is None
+        return (is_child and is_new) or member in self.generations.last.members

@@ -1,23 +1,35 @@
-"""Stand-ins for a toolbox's functions. They are handed out on lookup and never stored in it."""
+"""Stand-ins for a toolbox's functions. They are handed out on lookup, and never stored in it."""
 
 import copy
+import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable
 from functools import partial
+from types import FrameType, FunctionType
 from typing import Any
+from weakref import ref
 
-from evotrace.integrations.deap import _functions, _pools
-from evotrace.integrations.deap._calls import probed, returned
+from evotrace.integrations.deap import _calls, _variables, _variation
 from evotrace.integrations.deap._clone import cloner
-from evotrace.integrations.deap._genomes import fitness_of
-from evotrace.integrations.deap._lineage import node_of
-from evotrace.integrations.deap._search import is_population
-from evotrace.integrations.deap._species import Species
-from evotrace.integrations.deap._tracker import Tracker
-from evotrace.integrations.deap._variation import Operator
-from evotrace.recording import IN_OBJECTIVE, call_objective, current_session, inside, shielded
+from evotrace.integrations.deap._functions import Operator, name_of
+from evotrace.integrations.deap._genomes import attributes, fitness_of, is_population
+from evotrace.integrations.deap._tracker import current_loop
+from evotrace.recording import Scope, current_scope, inside, shielded
 
 Function = Callable[..., Any]
+
+# What these modules pickle goes to a worker on this machine.
+_POOLS = (
+    "multiprocessing.pool",
+    "multiprocessing.queues",
+    "multiprocess.pool",
+    "loky.backend.queues",
+)
+# By the id of a toolbox's function, what a lookup gives for it.
+_given: dict[int, tuple[Any, Any, Any]] = {}
+# By alias, the id of the function that was registered last, and the user's line that did it.
+_places: dict[Any, tuple[int, str | None]] = {}
 
 
 class StandIn(partial[Any]):
@@ -35,12 +47,14 @@ class StandIn(partial[Any]):
         return getattr(self.original, name)
 
     def __reduce__(self) -> Any:
+        if self.alias == "evaluate" and _is_for_a_worker(sys._getframe()):
+            return _objective, (self.original,)
         if isinstance(self.original, partial):
             return self.original.__reduce__()
         return operator.itemgetter(0), ((self.original,),)
 
     def __eq__(self, other: object) -> bool:
-        return bool(self.original == unwrapped(other))
+        return bool(self.original == _unwrapped(other))
 
     def __hash__(self) -> int:
         return hash(self.original)
@@ -49,158 +63,108 @@ class StandIn(partial[Any]):
         return repr(self.original)
 
 
-def unwrapped(value: Any) -> Any:
+def looking_up(original: Function) -> Function:
+    """The patch on ``Toolbox.__getattribute__``."""
+    _given.clear()
+
+    def __getattribute__(toolbox: Any, name: str) -> Any:
+        value = original(toolbox, name)
+        entry = _given.get(id(value))
+        return _given_for(toolbox, name, value) if entry is None else entry[0]
+
+    return __getattribute__
+
+
+def registering(original: Function) -> Function:
+    @functools.wraps(original)
+    def register(toolbox: Any, /, *args: Any, **kwargs: Any) -> None:
+        alias = args[0] if args else kwargs.get("alias", "")
+        _given.pop(id(attributes(toolbox).get(alias)), None)
+        original(toolbox, *map(_unwrapped, args), **{k: _unwrapped(v) for k, v in kwargs.items()})
+        _places[alias] = id(attributes(toolbox).get(alias)), _variables.users_place()
+
+    return register
+
+
+def _unwrapped(value: Any) -> Any:
     return value.original if type(value) is StandIn else value
 
 
-def stand_in_for(function: Any, alias: str, toolbox: dict[str, Any]) -> Any:
-    """What a lookup of this alias gives while tracing."""
-    if getattr(function, "func", function) is copy.deepcopy:
-        if getattr(function, "args", ()) or getattr(function, "keywords", {}):
-            return function
-        watcher = cloner()
-    elif alias == "clone":
-        watcher = _own_clone(function, Operator(function, alias, alias))
-    elif alias == "evaluate":
-        watcher = _evaluate(function)
-    elif alias == "map":
-        watcher = _map(function)
-    else:
-        name = _functions.name_of(function, alias)
-        if sum(_functions.name_of(other, key) == name for key, other in toolbox.items()) > 1:
-            name = f"{name} ({alias})"
-        watcher = _operator(function, Operator(function, alias, name))
+def _given_for(toolbox: Any, alias: str, function: Any) -> Any:
+    if type(function) is not partial and type(function) is not FunctionType:
+        return function
+    given, inner = function, getattr(function, "func", function)
+    if inner is copy.deepcopy:
+        if not (getattr(function, "args", ()) or getattr(function, "keywords", {})):
+            given = _stand_in(cloner(), function, alias)
+    elif inner is not map:
+        given = _stand_in(_watcher(toolbox, alias, function), function, alias)
+    # The entry goes with its toolbox. Its callback is no Python code, which could be interrupted.
+    _given[id(function)] = given, function, ref(toolbox, partial(_given.pop, id(function)))
+    return given
+
+
+def _watcher(toolbox: Any, alias: str, function: Any) -> Function:
+    if alias == "evaluate":
+        return _calls.watching(function)
+    if alias in ("map", "clone"):
+        return _mapping(function) if alias == "map" else _cloning(function)
+    name = name_of(function, alias)
+    if sum(name_of(other, key) == name for key, other in attributes(toolbox).items()) > 1:
+        name = f"{name} ({alias})"
+    followed = Operator(function, alias, name)
+    registered, place = _places.get(alias, (None, None))
+    followed.registered = place if registered == id(function) else None
+    return _variation.watching(followed)
+
+
+def _stand_in(watcher: Function, function: Any, alias: str) -> StandIn:
     stand_in = StandIn(watcher)
     stand_in.original, stand_in.alias = function, alias
     stand_in.__dict__ = function.__dict__
     return stand_in
 
 
-# These run for every individual, so they spell out what `_hooking.around` would do more slowly.
+def _objective(function: Any) -> StandIn:
+    return _stand_in(_calls.watching(function), function, "evaluate")
 
 
-def _evaluate(function: Function) -> Function:
-    species = None  # of the individuals that this function has been given
-
-    def evaluate(*args: Any, **kwargs: Any) -> Any:
-        nonlocal species
-        session = current_session()
-        if session is None:
-            return function(*args, **kwargs)
-        tracker = session.state(Tracker)
-        if tracker.offers:
-            _settle(tracker)
-        count = tracker.count
-        result, _ = call_objective(function, *args, **kwargs)
-        try:
-            if (len(args) == 1 and not kwargs) or _has_one_subject(args, kwargs):
-                found = returned(tracker, args[0], result, count)
-                if found is not None:
-                    species = found.key
-                elif species in tracker.species:
-                    probed(tracker, tracker.species[species], args[0], result)
-        except Exception as fault:
-            session.report(fault)
-        return result
-
-    return evaluate
+def _is_for_a_worker(frame: FrameType | None) -> bool:
+    while frame is not None and not _variables.module_of(frame).endswith(_POOLS):
+        frame = frame.f_back
+    return frame is not None
 
 
-def _has_one_subject(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Whether a call with further arguments plainly evaluates its first.
-
-    Otherwise only an assignment tells: it may score a rival, or the winner on test data.
-    """
-    fitness = fitness_of(args[0]) if args else None
-    others = (*args[1:], *kwargs.values())
-    is_alone = not any(fitness_of(each) is not None or is_population(each) for each in others)
-    return fitness is not None and not fitness.wvalues and is_alone
-
-
-def _map(function: Function) -> Function:
-    has_processes = _pools.is_process_map(function)
-
+def _mapping(function: Function) -> Function:
     def map_(*args: Any, **kwargs: Any) -> Any:
-        session = current_session()
-        if session is None:
+        if (loop := current_loop()) is None:
             return function(*args, **kwargs)
-        tracker, batch = session.state(Tracker), None
-        with shielded(session):
-            tracker.generations.settle()
-            if has_processes and len(args) == 2 and (species := _evaluated(tracker, *args)):
-                batch = tracker.submitted(species, args[1])
-                reporter = _pools.Reporter(unwrapped(args[0]), batch.path, len(species.weights))
-                args = (reporter, list(enumerate(args[1])))
-        with inside(IN_OBJECTIVE):
-            results = function(*args, **kwargs)
-        if batch is None:
-            return results
-        delivered = _delivered(tracker, batch, results)
-        return list(delivered) if isinstance(results, list) else delivered
+        if len(args) > 1 and is_population(args[1]) and getattr(args[0], "alias", 0) == "evaluate":
+            with shielded(loop.session), loop.session.lock:
+                _calls.sending(loop, args[1])
+        with inside(current_scope() or Scope("deap")):
+            return function(*args, **kwargs)
 
     return map_
 
 
-def _evaluated(tracker: Tracker, function: Any, items: Any) -> Species | None:
-    """The species of the items, if mapping this function over them evaluates them."""
-    if type(function) is not StandIn or function.alias != "evaluate" or not is_population(items):
-        return None
-    found = {tracker.species_of(item) for item in items}
-    return found.pop() if len(found) == 1 else None
+def _cloning(function: Function) -> Function:
+    """Watch the user's own clone, unless its copies share their values as ``deepcopy``'s do."""
 
-
-def _delivered(tracker: Tracker, batch: _pools.Batch, results: Iterable[Any]) -> Iterator[Any]:
-    """After an error the batch stays open, for the workers that are still busy."""
-    for index, result in enumerate(results):
-        try:
-            with tracker.session.lock:
-                batch.arrived(index, result)
-                if batch.is_complete:
-                    tracker.close_batch(batch)
-        except Exception as fault:
-            tracker.session.report(fault)
-        yield result
-
-
-def _own_clone(function: Function, follower: Operator) -> Function:
     def clone(*args: Any, **kwargs: Any) -> Any:
         twin = function(*args, **kwargs)
-        fitness = fitness_of(twin)
-        # Copying the fitness or its values has passed the node on; pickling has not.
-        if fitness is not None and node_of(fitness) is None and (session := current_session()):
-            with shielded(session):
-                tracker = session.state(Tracker)
-                follower.after(tracker, follower.before(tracker, args, kwargs), args, twin)
+        if args and (fitness := fitness_of(twin)) is not None and (loop := current_loop()):
+            with shielded(loop.session):
+                lineage = loop.tracker.lineage
+                if (species := lineage.species_of(args[0])) is None:
+                    return twin
+                if fitness.wvalues and fitness.wvalues is args[0].fitness.wvalues:
+                    if entry := _given.get(id(function)):
+                        _given[id(function)] = function, *entry[1:]
+                elif lineage.last_state(fitness) is None:
+                    state = lineage.state_of(args[0], species)
+                    is_row = fitness.wvalues and state.fitness is not None
+                    lineage.assign(fitness, state) if is_row else lineage.attach(fitness, state)
         return twin
 
     return clone
-
-
-def _operator(function: Function, follower: Operator) -> Function:
-    before, after = follower.before, follower.after
-
-    def operate(*args: Any, **kwargs: Any) -> Any:
-        session = current_session()
-        if session is None:
-            return function(*args, **kwargs)
-        tracker = session.state(Tracker)
-        try:
-            operands = before(tracker, args, kwargs)
-        except Exception as fault:
-            operands = []
-            session.report(fault)
-        result = function(*args, **kwargs)
-        try:
-            after(tracker, operands, args, result)
-        except Exception as fault:
-            session.report(fault)
-        return result
-
-    return operate
-
-
-def _settle(tracker: Tracker) -> None:
-    try:
-        tracker.generations.settle()
-    except Exception as fault:
-        tracker.session.report(fault)

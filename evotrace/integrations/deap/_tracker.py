@@ -1,232 +1,241 @@
-"""One trace's view of DEAP: its species, and the evaluations on their way to their runs."""
+"""One trace's DEAP runs, and which of them an individual belongs to."""
 
-import multiprocessing
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from itertools import groupby
+from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any
-from weakref import WeakSet
 
-from evotrace.integrations.deap import _search
-from evotrace.integrations.deap._generations import Generations
-from evotrace.integrations.deap._genomes import fitness_of, species_key
-from evotrace.integrations.deap._lane import Lane
-from evotrace.integrations.deap._lineage import (
-    FOUNDER,
-    SAMPLED,
-    UNKNOWN,
-    Node,
-    edited,
-    evaluated,
-    sweep,
-    tags,
-)
-from evotrace.integrations.deap._pools import Batch
-from evotrace.integrations.deap._relay import Inbox, Outbox
-from evotrace.integrations.deap._species import Species, as_values
-from evotrace.recording import Session, shielded
+from evotrace.integrations.deap import _variables, _workers
+from evotrace.integrations.deap._lineage import Lineage, State
+from evotrace.integrations.deap._loop import Loop, Run
+from evotrace.integrations.deap._species import Species
+from evotrace.recording import Session, current_scope, current_task, own_task, shielded
 
-# (fitness, evaluation, the object returned, an earlier call for the same individual or None)
-Call = tuple[Any, Node, Any, Any]
+# Runs that take turns, such as islands that each call eaSimple, are all open at once.
+_MOST_OPEN = 64
 
-_MOST_TYPES = 256  # every unpickling makes a new class
-_MOST_CALLS = 200_000
-_FEWEST_TAGS = 4096
-_MOST_BATCHES = 64
+_NO_LOOP: Any = SimpleNamespace(known={}, usual=None, task=0, is_varying=False, is_in_toolbox=False)
+_loop: ContextVar[Loop] = ContextVar("evotrace_deap_loop", default=_NO_LOOP)
+#: Unchecked, for the code that runs for every individual.
+last_loop, set_loop = _loop.get, _loop.set
 
-_trackers: "WeakSet[Tracker]" = WeakSet()
+
+def current_loop() -> Loop | None:
+    """None outside a trace, and while another library's optimiser is driving."""
+    scope, loop = current_scope(), last_loop()
+    if scope is not None and scope.source not in ("deap", None):
+        return None
+    if loop.task is own_task() and loop.session.is_active:
+        return loop
+    if (task := current_task()) is None or task.session is None:
+        return None
+    if Loop not in task.state:
+        is_nested = task.origin is not None and scope is not None and scope.source is None
+        task.state[Loop] = Loop(task.session.state(Tracker), task, None, int(is_nested))
+    set_loop(task.state[Loop])
+    return last_loop()
 
 
 class Tracker:
-    """An evaluation is a call of ``toolbox.evaluate``, or an assignment that no call explains.
+    """Hold the session's lock to call its methods.
 
     Attributes:
-        calls: By id of the fitness, evaluations whose result the program has yet to assign.
-        count: Evaluations so far.
-        latest: The last of them.
+        pending: The latest rows. They are added to their runs together, when the program does
+            something else than evaluate. Any thread may append.
+        is_slow: Whether they must be on disk before the next evaluation begins.
+        may_have_workers: Whether an individual has been pickled, or a report has come.
+        founders: Those that the last call of a toolbox has made together.
         columns: The user's extra columns, as functions of an individual.
-        is_worker: Whether this is a pool's worker, whose parent records what it computes.
     """
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.species: dict[Hashable, Species] = {}
-        self.by_type: dict[type, Species] = {}
-        self.generations = Generations(self)
-        self.offers = self.generations.offers
-        self.calls: dict[int, Call] = {}
-        self.count = 0
+        self.lineage = Lineage(self.catch_up)
+        self.owners = _variables.Owners()
+        self.pending: list[State] = []
+        self.is_slow = self.may_have_workers = False
         self.columns: dict[str, Callable[[Any], Any]] = {}
-        self._run_tags: dict[str, Any] = {}
-        self.latest: Node | None = None
-        self._batches: list[Batch] = []
-        self.inbox, self._outbox = Inbox(self), Outbox(session)
-        self.owners = _search.Owners()
-        self._overdue: set[Node] = set()
-        self._sweep_at = _FEWEST_TAGS
-        self.is_worker = multiprocessing.parent_process() is not None
-        _trackers.add(self)
+        self.runs: list[Run] = []
+        self.founders: set[State] = set()
+        self._tags: dict[str, Any] = {}
+        self._loops: dict[int, Loop] = {}  # those that optimise, by their task
+        self._overdue: State | None = None
+        self.inbox = _workers.Inbox(session, self.lineage)
 
-    def species_of(self, value: Any) -> Species | None:
-        if fitness_of(value) is None:
+    def commit(self, count: int | None = None) -> None:
+        """Add the pending rows to their runs. One that has none is a worker's, and is sent."""
+        rows = self.pending[:count]
+        count = len(rows)
+        for run, group in groupby([row for row in rows if row.run is None], attrgetter("home")):
+            if run is None:
+                _workers.send(self.session, group)
+                continue
+            run.add(list(group))
+            if self.is_slow:
+                run.output.run.secure()
+        del self.pending[:count]
+        self.is_slow &= bool(self.pending)
+        if len(self.lineage.recent) > self.lineage.sweep_at:
+            self.lineage.sweep()
+            self.inbox.sweep()
+
+    def catch_up(self) -> None:
+        """Take in every evaluation so far, also the workers'."""
+        with self.session.lock:
+            self.commit()
+            if self.may_have_workers:
+                self.session.collect()
+                self._deliver_waiting(0.0)
+
+    def deliver(self, loop: Loop, row: State, source: State, individual: Any = None) -> None:
+        """Add a worker's row, as the evaluation of this state."""
+        draft = source.successor(row.genes)
+        row.parents, row.operators, row.parentage = draft.parents, draft.operators, draft.parentage
+        row.home = draft.home
+        row.home = self.home_of(loop, row, individual)
+        if row.home is not None:
+            row.home.is_breeding = False
+            row.home.await_reports(None if self.inbox.is_reworked else self.inbox.waiting[row][1])
+        self.lineage.recent.append(row)
+        self.pending.append(row)
+        del self.inbox.waiting[row]
+        self.commit()
+
+    def own(self, loop: Loop) -> None:
+        """The loop has shown that it optimises. What it has scored so far were its founders."""
+        was_own, loop.is_own = loop.is_own, True
+        if not loop.depth:
+            self._loops[loop.task.serial] = loop
+        for row in [] if was_own else [row for row in self.pending if row.home is None]:
+            row.home = self.run_of(loop, [row])
+
+    def run_of(
+        self,
+        loop: Loop,
+        states: Sequence[State],
+        is_new_loop: bool = False,
+        may_go_back: bool = False,
+    ) -> Run | None:
+        """The run that most of these are in. None if it is one that the loop is nested in."""
+        species = states[0].species
+        run = current = loop.current(species)
+        if current is None or not all(map(current.holds, states)):
+            runs = [each for each in self.runs if each.species is species]
+            votes = {each: (sum(map(each.holds, states)), each is current) for each in runs}
+            run = max(runs, key=votes.__getitem__, default=None)
+            if run is None or not votes[run][0]:
+                if loop.depth and not loop.is_own and len(states) < 2:
+                    return None
+                is_over = current is not None and current.is_under_way
+                run = None if is_over and (is_new_loop or loop.has_new_logbook) else current
+        if run is not None and run.depth < loop.depth:
             return None
-        species = self.by_type.get(type(value))
-        if species is None:
-            with self.session.lock:
-                key = species_key(value)
-                if key not in self.species:
-                    self.species[key] = Species(self.session, value, self._run_tags)
-                if len(self.by_type) >= _MOST_TYPES:
-                    self.by_type.clear()
-                species = self.species[key]
-                if "fitness" in vars(type(value)):  # otherwise each may have its own kind
-                    self.by_type[type(value)] = species
-        return species
+        if run is not None and (may_go_back or is_new_loop) and run.is_left_by(states, is_new_loop):
+            loop.turn_to(run)
+            run = None
+        run = loop.turn_to(run or self._start(loop, species))
+        run.welcome(states)
+        return run
 
-    @property
-    def has_parts(self) -> bool:
-        return any(species.copier.nested for species in self.species.values())
+    def is_helper(self, loop: Loop) -> bool:
+        """Whether this is a worker process that scores individuals for its parent."""
+        return self.session.options.is_child and not (loop.is_own or loop.depth)
 
-    def meet(self, fitness: Any, individual: Any = None) -> None:
-        """Take in an individual that was evaluated elsewhere, and the population around it."""
-        frame = _search.caller()
-        company = _search.population_with(fitness)
-        if not company:
-            company = [
-                individual if individual is not None else self.owners.anywhere(fitness, frame)
-            ]
-        individual = next((each for each in company if fitness_of(each) is fitness), None)
-        if species := self.species_of(individual):
-            self.inbox.collect()
-            species.meet([each for each in company if self.species_of(each) is species])
+    def home_of(self, loop: Loop, draft: State, individual: Any, company: Any = ()) -> Run | None:
+        """The run of an evaluation. None if it is a helper's, or a part of another evaluation."""
+        if self.is_helper(loop):
+            return None
+        if draft.parents or (draft.home is not None and not draft.home.is_closed):
+            return self.run_of(loop, draft.parents[:1] or [draft])
+        species, run = draft.species, loop.current(draft.species)
+        if run is not None and loop.is_own and not run.is_under_way:
+            return loop.turn_to(run)
+        if individual is not None and not company:
+            company = _variables.company_of(individual)
+        if not loop.is_own and len(company) < 2:
+            if loop.depth or loop.task.origin is None:
+                return None
+            loop = self._loop_of(loop.task.origin[0])
+            run = loop.current(species)
+        company = [each for each in company if self.lineage.species_of(each) is species]
+        states = self.lineage.states_of(company, species)
+        if run is None or loop.is_restart(run, draft, states):
+            run = self._start(loop, species)
+        states += self.founders if draft in self.founders else ()  # threads may share them out
+        run.welcome([state for state in states if state.fitness is None and state.home is None])
+        return loop.turn_to(run)
 
-    def submitted(self, species: Species, individuals: list[Any]) -> Batch:
-        """A process pool is about to evaluate these."""
-        count = len(species.weights)
-        fitnesses = [individual.fitness for individual in individuals]
-        nodes = [self.evaluation(species, each, each.fitness, ()) for each in individuals]
+    def run_of_strategy(self, loop: Loop, species: Species, strategy: Any) -> Run:
+        own = (each for each in self.runs if strategy is not None and each.strategy is strategy)
+        if (run := next(own, None)) is None and (run := loop.current(species)) is not None:
+            is_taken = run.strategy is not None or run.generations.count > 1
+            is_over = loop.has_new_logbook and run.is_under_way if strategy is None else is_taken
+            run = None if is_over else run
+        run = loop.turn_to(run or self._start(loop, species))
+        run.strategy, loop.has_new_logbook = strategy, False
+        return run
 
-        def deliver(index: int, result: Any) -> None:
-            node, fitness = nodes[index], fitnesses[index]
-            node.values = as_values(result, count)
-            if node.values is not None:
-                self.calls[id(fitness)] = (fitness, node, result, self.calls.get(id(fitness)))
-                self.queue(node)
-
-        with self.session.lock:
-            for abandoned in self._batches[:-_MOST_BATCHES]:
-                self.close_batch(abandoned)
-            self._batches.append(Batch(len(nodes), count, deliver))
-            return self._batches[-1]
-
-    def close_batch(self, batch: Batch) -> None:
-        with self.session.lock:
-            if batch in self._batches:
-                self._batches.remove(batch)
-                batch.close()
-
-    def generation_ended(self, lane: Lane) -> None:
-        for key, call in self.calls.copy().items():
-            if call[1].lane is lane and call[1].row >= 0:
-                self.calls.pop(key, None)
-        self.inbox.generation_ended()
-        self._sweep()
+    def start_over(self, tags: dict[str, Any]) -> None:
+        """Close every run. Individuals that live on are adopted by the next."""
+        self.catch_up()
+        for run in self.runs.copy():
+            self._close(run)
+        self._tags = tags
 
     def flush(self) -> None:
-        """Write what has gathered. A result gets one round's grace to be assigned, or rescaled."""
-        with self.session.lock:
-            for batch in self._batches:
-                batch.poll()
-            self.inbox.collect()
-            if self._only_scores():
-                return
-            unassigned = {call[1] for call in self.calls.copy().values()}
-            young, self._overdue = unassigned - self._overdue, unassigned
-            for lane in self._lanes():
-                lane.write(unassigned if lane.species.is_rescaled else young)
-            if len(self.calls) > _MOST_CALLS:
-                self.calls.clear()
-            self._sweep()
+        """A result gets one round's grace to be assigned. A helper's founders may yet stay."""
+        if not self.session.patience:
+            self.commit()
+        elif self._overdue in self.pending and self._overdue.home is not None:
+            self.commit(self.pending.index(self._overdue) + 1)
+        self._overdue = self.pending[-1] if self.pending else None
+        self.may_have_workers |= self.inbox.has_mail
+        self._deliver_waiting(self.session.patience)
+        for run in self.runs:
+            run.publish()
 
     def finish(self) -> None:
-        for batch in self._batches.copy():
-            self.close_batch(batch)
+        self.may_have_workers = True
         with shielded(self.session):
-            self.inbox.close()
-            if self._only_scores():
-                self._outbox.send(self._lanes())
-        self.generations.conclude()
-        for lane in self._lanes():
-            self.generations.finish(lane)
-            lane.write()
-            if lane is not lane.species.lane:  # whatever ended the trace did not befall this one
-                lane.close()
-        _trackers.discard(self)
-        if not _trackers:
-            tags.clear()
+            self.catch_up()
+        current = self._loop_of(self.session.root.serial).runs.values()
+        for run in self.runs:
+            with shielded(self.session):
+                run.leave(self.session.error if run in current else None)
+        self.runs, self.founders = [], set()
+        self.lineage.forget()
+        for loop in self._loops.values():  # a thread's context still holds its loop
+            loop.runs, loop.run, loop.usual, loop.subject, loop.results = {}, None, None, None, {}
 
-    def start_over(self, run_tags: dict[str, Any]) -> None:
-        """Close every run. Individuals that live on are adopted by the next."""
-        with self.session.lock:
-            self.inbox.collect()
-            self.generations.conclude()
-            for lane in self._lanes():
-                self.generations.finish(lane)
-                lane.close()
-            self.species, self._run_tags = {}, run_tags
-            self.by_type.clear()
-            self.calls.clear()
+    def _start(self, loop: Loop, species: Species) -> Run:
+        """Begin a run, and leave the one that the loop has had."""
+        if (before := loop.current(species)) is not None:
+            self.commit()
+            before.leave()
+        self.runs.append(run := loop.turn_to(Run(loop, species, self._tags)))
+        loop.has_new_logbook = False
+        self.own(loop)
+        run.order.watch()
+        for old in self.runs[:-_MOST_OPEN]:
+            self._close(old)
+        return run
 
-    def _lanes(self) -> list[Lane]:
-        return [lane for species in list(self.species.values()) for lane in species.lanes]
+    def _close(self, run: Run) -> None:
+        run.leave()
+        run.output.run.close()
+        run.is_closed, run.strategy = True, None
+        self.runs.remove(run)
 
-    def _only_scores(self) -> bool:
-        return not (self.generations.logbooks or self.offers) and self._outbox.takes(self._lanes())
+    def _deliver_waiting(self, patience: float) -> None:
+        """A quick result waits to be assigned, which gives the rows the order of the population."""
+        for row in self.inbox.due(patience):
+            if entry := self.inbox.waiting.get(row):
+                self.deliver(self._loop_of(entry[1]), row, self.inbox.source_of(row))
 
-    def _sweep(self) -> None:
-        if len(tags) > self._sweep_at:
-            self._sweep_at = max(2 * sweep(), _FEWEST_TAGS)
-
-    def evaluation(self, species: Species, individual: Any, fitness: Any, values: Any) -> Node:
-        genome = species.copier.exact(individual)
-        tag = tags.get(id(fitness))
-        source = tag[1] if tag is not None and tag[0]() is fitness else None
-        if source is not None and source.genome != genome:
-            source = edited(source, genome)
-        node = evaluated(source, genome, values)
-        lane = species.lane
-        if not node.parents:
-            may_start = lane.generations > 0 and node.parentage != SAMPLED
-            is_restart = may_start and self.generations.is_restart(lane, fitness)
-            lane = self.lane_of_orphan(species, node, is_restart)
-        elif node.parents[0].lane is not lane:
-            lane = species.lane_of_child(node.parents[0])
-        node.lane = lane
-        if lane.watching:
-            self.generations.evaluating(lane, node, fitness)
-        if self.columns:
-            self._fill_columns(lane, node, individual)
-        return node
-
-    def lane_of_orphan(self, species: Species, node: Node, is_restart: bool) -> Lane:
-        """The run of an evaluation without parents, which is a founder if that run is new."""
-        lane = species.lane
-        if is_restart:
-            self.generations.finish(lane)
-            lane = species.new_lane()
-        if node.parentage == UNKNOWN and not (lane.generations or lane.has_adopted):
-            node.parentage = FOUNDER
-        return lane
-
-    def queue(self, node: Node) -> None:
-        lane: Any = node.lane
-        lane.queue.append(node)
-        lane.fresh += 1
-        self.count += 1
-        self.latest = node
-
-    def _fill_columns(self, lane: Lane, node: Node, individual: Any) -> None:
-        lane.extras[node] = row = {}
-        for name, column in self.columns.items():
-            try:
-                row[name] = float(column(individual))
-            except Exception as error:
-                self.session.warn(f"Column {name!r} is NaN where it raised {type(error).__name__}.")
+    def _loop_of(self, serial: int) -> Loop:
+        """The loop of a task that has started another."""
+        root = self.session.root
+        loop: Loop | None = self._loops.get(serial) or root.state.get(Loop)
+        return loop or root.state.setdefault(Loop, Loop(self, root, None, 0))
