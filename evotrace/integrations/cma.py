@@ -14,7 +14,7 @@ from evotrace.model import Parentage, Problem
 from evotrace.recording import Individual, Session, as_number, as_settings, call_objective
 
 _OPERATORS, _SAMPLED = ("CMA-ES",), Parentage.SAMPLED
-_PREDICTED = object()
+_PREDICTED, _FLOAT = object(), np.dtype(float)
 
 
 class _Surrogate(threading.local):
@@ -46,9 +46,18 @@ class _Run:
         if es.countiter > 0 and hasattr(es, "_tell2_args"):  # restored, or started before the trace
             self._adopt(es._tell2_args)
 
-    def saw(self, point: bytes, value: Any, seconds: float | None, key: bytes) -> None:
-        """Record the evaluation of a point that will be told as `key`."""
-        if seen := self._individual(point, value, seconds, key):
+    def saw(
+        self, point: bytes, value: Any, seconds: float | None, key: bytes, is_told: bool = False
+    ) -> None:
+        """Record the evaluation of a point that will be told as `key`, or is being told."""
+        if truth := self._surrogate.truth:
+            value = truth.get(key, value)
+            if value is _PREDICTED:
+                return
+        fitness = value if isinstance(value, float) else as_number(value)
+        seen = Individual(point, fitness, (), _OPERATORS, _SAMPLED, None, seconds)
+        self.untold.setdefault(key, []).append(seen)
+        if not is_told:
             self.run.add(seen)
 
     def told(self, points: list[bytes], values: Sequence[Any], constraints: Any) -> None:
@@ -57,7 +66,7 @@ class _Run:
         with self.session.lock:
             for row, point in enumerate(points):
                 if not untold.get(point):
-                    self._individual(point, values[row], None, point)
+                    self.saw(point, values[row], None, point, is_told=True)
                 if seen := untold.get(point):
                     population.append(seen.pop())
                     if constraints is not None:
@@ -69,17 +78,6 @@ class _Run:
         untold.clear()
         self._surrogate.truth = {}
         self.run.queue_population(population)
-
-    def _individual(
-        self, point: bytes, value: Any, seconds: float | None, key: bytes
-    ) -> Individual | None:
-        if truth := self._surrogate.truth:
-            value = truth.get(key, value)
-            if value is _PREDICTED:
-                return None
-        seen = Individual(point, as_number(value), (), _OPERATORS, _SAMPLED, None, seconds)
-        self.untold.setdefault(key, []).append(seen)
-        return seen
 
     def _adopt(self, told: dict[str, Any]) -> None:
         values = np.array([as_number(value) for value in told["function_values"]])
@@ -117,7 +115,7 @@ class _Watched:
 
 def _as_bytes(point: Any) -> bytes:
     """Both a copy of the point and its key."""
-    return np.asarray(point, float).tobytes()
+    return np.asarray(point, _FLOAT).tobytes()
 
 
 def _as_matrix(points: list[bytes]) -> Any:

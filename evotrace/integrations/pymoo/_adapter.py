@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from evotrace.integrations.core import Adapter, Patch, Watch
 from evotrace.integrations.pymoo import _algorithms, _batch, _evaluations, _operators, _steps
-from evotrace.integrations.pymoo._births import is_heard
 from evotrace.integrations.pymoo._evaluations import is_outside_objectives
 from evotrace.integrations.pymoo._operators import is_no_placeholder
 
@@ -34,8 +33,8 @@ _CORE = {
     "mutation:Mutation.do": Patch(_operators.mutation, when=is_no_placeholder),
     "repair:Repair.do": Patch(_operators.repair, when=is_no_placeholder),
     "sampling:Sampling.do": Patch(_operators.sampling),
-    "selection:Selection.do": Patch(_operators.selection, when=is_heard),
-    "infill:InfillCriterion.do": Patch(_operators.mating, overrides=False),
+    "selection:Selection.do": Patch(wrap=_operators.note_matings),
+    "infill:InfillCriterion.do": Patch(wrap=_operators.count_missing),
     "mixed:MixedVariableMating._do": _breeding(_algorithms.mixed_mating, "mixed variables"),
 }
 _ALGORITHMS = {

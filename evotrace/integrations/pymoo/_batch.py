@@ -1,7 +1,7 @@
 """A batch under evaluation, whose finished members are recorded before the rest."""
 
 import functools
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Hashable
 from time import perf_counter
 from typing import Any
@@ -30,11 +30,11 @@ class Batch:
         self.seconds: float | None = None
         self._started = perf_counter()
         self._unrecorded = dict(enumerate(individuals))
-        self._places: dict[Hashable, list[int]] = defaultdict(list)
+        self._places: dict[Hashable, list[int]] = {}
         self._are_arrivals_final = False
         if problem.elementwise:
             for place, key in reversed(list(enumerate(genes(individuals)))):
-                self._places[key].append(place)
+                self._places.setdefault(key, []).append(place)
             handlers = problem.do, problem._evaluate_elementwise
             self._are_arrivals_final = all(is_pymoos(each, "pymoo.core.") for each in handlers)
 
@@ -52,9 +52,10 @@ class Batch:
         """Record the rest, now that the evaluator has set their values."""
         rest = self._unrecorded
         if rest and has_fitness(next(iter(rest.values()))):  # unless only gradients were computed
-            timed = self._take_arrivals()
-            share = (self.seconds or perf_counter() - self._started) / len(rest)
-            seconds = [timed[place][1] if place in timed else share for place in rest]
+            seconds = [(self.seconds or perf_counter() - self._started) / len(rest)] * len(rest)
+            if self.arrived:
+                timed = self._take_arrivals()
+                seconds = [timed[place][1] if place in timed else seconds[0] for place in rest]
             self.search.evaluated(list(rest.values()), seconds)
 
     def check_shapes(self, problem: Any, count: int, out: dict[str, Any]) -> None:

@@ -41,10 +41,6 @@ class listening:
             _listener.notes = self._outer
 
 
-def is_heard(_: Any) -> bool:
-    return _listener.notes is not None
-
-
 def note(topic: str, value: Any) -> None:
     if (notes := _listener.notes) is not None:
         notes[topic].append(value)

@@ -24,8 +24,9 @@ genome_of, fitness_of = attrgetter("_X"), attrgetter("_F")
 def as_list(population: Any) -> list[Any]:
     """pymoo passes a population, a lone individual or None in the same places."""
     if isinstance(population, np.ndarray):
-        return cast(list[Any], population.tolist())
-    if isinstance(population, list | tuple):
+        individuals: list[Any] = population.tolist()
+        return individuals
+    if isinstance(population, (list, tuple)):
         return list(population)
     return [] if population is None else [population]
 

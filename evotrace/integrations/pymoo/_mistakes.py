@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from evotrace.integrations.pymoo._description import is_pymoos, name_of
+from evotrace.integrations.pymoo._description import is_pymoos
 from evotrace.model import Observation, ObservationCode
 from evotrace.recording import Tally, place_in
 
@@ -29,13 +29,13 @@ class Mistakes:
         self._uses: dict[str, _Use] = {}
         self._tally, self._places = Tally(), dict[tuple[str, str | None], str | None]()
 
-    def has_changed_nothing(self, operator: Any) -> bool:
-        use = self._uses.get(name_of(operator))
+    def has_changed_nothing(self, name: str) -> bool:
+        use = self._uses.get(name)
         return use is None or not use.children
 
-    def applied(self, operator: Any, changed: int, is_chance: bool) -> None:
+    def applied(self, operator: Any, name: str, changed: int, is_chance: bool) -> None:
         """A call has made so many new genomes. It is a chance if it was meant to make any."""
-        if (use := self._uses.get(name := name_of(operator))) is None:
+        if (use := self._uses.get(name)) is None:
             use = self._uses[name] = _Use(_place(operator))
         use.calls += 1
         use.chances += is_chance

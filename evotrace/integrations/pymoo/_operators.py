@@ -2,13 +2,14 @@
 
 import functools
 import sys
+from collections.abc import Iterable
 from itertools import compress
 from operator import ne, not_
 from typing import Any
 
 import numpy as np
 
-from evotrace.integrations.core import Function, Watch
+from evotrace.integrations.core import Function, Watch, around
 from evotrace.integrations.pymoo._births import UNEXPLAINED, Birth, Births, exact, listening, note
 from evotrace.integrations.pymoo._description import is_pymoos, name_of
 from evotrace.integrations.pymoo._individuals import as_list, genes, genes_of
@@ -36,11 +37,10 @@ def crossover(
     with listening() as notes:
         result = yield
     note("children", result)
-    births, name = session.state(Births), name_of(operator)
+    births, name, mistakes = session.state(Births), name_of(operator), _mistakes(session, problem)
     for frame in notes["frames"]:
-        _cross(births, operator, frame.f_locals, _mistakes(session, problem))
-    if len(notes["frames"]) == 1 and frame.f_locals.get("off") is result:
-        return
+        if _cross(births, operator, name, frame.f_locals, mistakes) is result:
+            return
     # An override of `do`. It may hand back parents, or the children of another operator.
     children, matings = as_list(result), _matings(pop, parents)
     given = {parent for mating in matings for parent in mating}
@@ -54,8 +54,8 @@ def crossover(
         births.bred(new, exact(map(families.__getitem__, new), name))
     else:
         births.changed(new, name)
-    if matings and (mistakes := _mistakes(session, problem)):
-        _count_new(mistakes, operator, new, matings)
+    if matings and mistakes:
+        _count_new(mistakes, operator, name, new, matings)
 
 
 def note_frame(get: Function) -> Function:
@@ -69,11 +69,11 @@ def note_frame(get: Function) -> Function:
     return noting
 
 
-def _cross(births: Births, operator: Any, names: Any, mistakes: Mistakes | None) -> None:
+def _cross(births: Births, operator: Any, name: str, names: Any, mistakes: Mistakes | None) -> Any:
     """`Crossover.do` stacks all first children, then all second children, and so on."""
     matings, children = as_tuples(names["pop"]), names["off"].tolist()
     is_crossed, each = names["cross"].tolist(), len(children) // len(matings)
-    bred = exact(matings, name_of(operator)) * each
+    bred = exact(matings, name) * each
     for k in compress(range(len(matings)), map(not_, is_crossed)):
         mating = matings[k]
         for slot, row in enumerate(range(k, len(children), len(matings))):
@@ -83,40 +83,43 @@ def _cross(births: Births, operator: Any, names: Any, mistakes: Mistakes | None)
     births.bred(children, bred)
     if mistakes is not None:
         crossed = list(compress(children, is_crossed * each))
-        _count_new(mistakes, operator, crossed, list(compress(matings, is_crossed)))
+        _count_new(mistakes, operator, name, crossed, compress(matings, is_crossed))
+    return names["off"]
 
 
-def _count_new(mistakes: Mistakes, operator: Any, children: list[Any], matings: list[Any]) -> None:
+def _count_new(
+    mistakes: Mistakes, operator: Any, name: str, children: list[Any], matings: Iterable[Any]
+) -> None:
     """Children are compared with parents only until one differs, as that takes time."""
     changed, is_chance = len(children), True
-    if mistakes.has_changed_nothing(operator):
+    if mistakes.has_changed_nothing(name):
         families = [set(genes(mating)) for mating in matings]
         changed = len(set(genes(children)).difference(*families))
         is_chance = any(len(family) > 1 for family in families)
-    mistakes.applied(operator, changed, is_chance)
+    mistakes.applied(operator, name, changed, is_chance)
 
 
 def mutation(
     session: Session, operator: Any, problem: Any = None, pop: Any = (), *_: Any, **__: Any
 ) -> Watch:
-    inputs = as_list(pop)
-    if owner := current_owner(session):  # it may be given copies of members
-        with session.lock:
-            owner.search.link(inputs, to_members=True)
-    yield from _alteration(session, operator, problem, inputs, may_be_idle=False)
+    return _alteration(session, operator, problem, as_list(pop), is_repair=False)
 
 
 def repair(
     session: Session, operator: Any, problem: Any = None, pop: Any = (), *_: Any, **__: Any
 ) -> Watch:
-    yield from _alteration(session, operator, problem, as_list(pop), may_be_idle=True)
+    return _alteration(session, operator, problem, as_list(pop), is_repair=True)
 
 
 def _alteration(
-    session: Session, operator: Any, problem: Any, inputs: list[Any], may_be_idle: bool
+    session: Session, operator: Any, problem: Any, inputs: list[Any], is_repair: bool
 ) -> Watch:
     """Mutation and repair usually keep the individuals, and replace their genomes."""
-    births, is_pymoos_own = session.state(Births), is_pymoos(operator.do)
+    births, is_pymoos_own, may_be_idle = session.state(Births), is_pymoos(operator.do), is_repair
+    is_explained = is_repair or all(map(births.__contains__, inputs))
+    if not is_explained and (owner := current_owner(session)):  # they may be copies of members
+        with session.lock:
+            owner.search.link(inputs, to_members=True)
     before, known = genes(inputs), [] if is_pymoos_own else births.look_up(inputs)
     outputs = as_list((yield))
     changed = list(dict.fromkeys(compress(inputs, map(ne, before, genes(inputs)))))
@@ -138,9 +141,11 @@ def _alteration(
         old = set(before)
         changed += [each for each, key in zip(new, genes(new), strict=True) if key not in old]
         may_be_idle |= not new
-    births.changed(changed, name_of(operator))
+    name = name_of(operator)
+    if changed:
+        births.changed(changed, name)
     if mistakes := _mistakes(session, problem):
-        mistakes.applied(operator, len(changed), is_chance=bool(inputs) and not may_be_idle)
+        mistakes.applied(operator, name, len(changed), is_chance=bool(inputs) and not may_be_idle)
 
 
 def sampling(session: Session, operator: Any, *_: Any, **__: Any) -> Watch:
@@ -148,22 +153,32 @@ def sampling(session: Session, operator: Any, *_: Any, **__: Any) -> Watch:
     session.state(Births).sampled((yield), name_of(operator))
 
 
-def selection(session: Session, *_: Any, **__: Any) -> Watch:
-    """Matings, for the algorithms that breed them without a `Crossover`."""
-    note("matings", (yield))
+def note_matings(select: Function) -> Function:
+    """For the algorithms that breed them without a `Crossover`."""
+
+    @functools.wraps(select)
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        note("matings", matings := select(*args, **kwargs))
+        return matings
+
+    return noting
 
 
-def mating(
-    session: Session,
-    breeder: Any,
-    problem: Any,
-    pop: Any,
-    n_offsprings: int,
-    *_: Any,
-    **kwargs: Any,
+def count_missing(breed: Function) -> Function:
+    """A mating tries a hundred times for children that are no duplicates, unless told otherwise."""
+    watched = around(breed, _mating, "pymoo")
+
+    @functools.wraps(breed)
+    def choosing(*args: Any, **kwargs: Any) -> Any:
+        return (breed if "n_max_iterations" in kwargs else watched)(*args, **kwargs)
+
+    return choosing
+
+
+def _mating(
+    session: Session, breeder: Any, problem: Any, pop: Any, n_offsprings: int, *_: Any, **__: Any
 ) -> Watch:
-    """It tries a hundred times for children that are no duplicates, unless told otherwise."""
-    if "n_max_iterations" not in kwargs and (mistakes := _mistakes(session, problem)):
+    if mistakes := _mistakes(session, problem):
         missing = n_offsprings - len((yield))
         operator = vars(breeder).get("mutation")
         name = name_of(operator) if hasattr(operator, "do") else None

@@ -68,7 +68,7 @@ class Optimisation:
 
     def solves(self, problem: Any) -> bool:
         """Whether a problem is this search's own, or a copy of it."""
-        return is_same_problem(problem, self.problem) is not False
+        return problem is self.problem or is_same_problem(problem, self.problem) is not False
 
     def calls(self, problem: Any, *, is_held: bool = False) -> None:
         """Note that the search calls a problem which it `solves`. A held call may be a report."""
@@ -80,6 +80,8 @@ class Optimisation:
     def link(self, individuals: Sequence[Any], *, to_members: bool = False) -> None:
         """Find the births of individuals that were rebuilt from the genes of others."""
         births, rows = self.births, self.rows
+        if all(map(births.__contains__, individuals)):
+            return
         if rebuilt := [each for each in individuals if each not in births and each not in rows]:
             births.link(rebuilt, self.asked)
             if (to_members or self.rebuilds_members) and rows.members:
