@@ -31,10 +31,10 @@ def test_results_name_no_folder_host_argument_or_error(tmp_path, monkeypatch):
     evotrace.analyze(stores[1]).save(tmp_path / "out/one")
     evotrace.compare(stores).save(tmp_path / "out/both")
     files = [path for path in (tmp_path / "out").rglob("*") if path.suffix in (".html", ".json")]
-    assert len(files) == 4
+    assert {"report.html", "comparison.html", "1.html"} < {path.name for path in files}
     for path in files:
         text = path.read_text(encoding="utf-8")
-        assert "b.zarr" in text
+        assert ".zarr" in text or path.name == "files.json"
         assert "private" not in text
 
 

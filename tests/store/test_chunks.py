@@ -57,4 +57,4 @@ def test_reading_takes_little_more_memory_than_the_rows(store, monkeypatch):
         size = genomes[rows].nbytes
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        assert peak < 1.25 * size
+        assert peak < 1.5 * size  # each thread also holds a chunk
