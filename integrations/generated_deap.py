@@ -441,9 +441,10 @@ def differences(style, run, truth):
     return {name for name, holds in checks.items() if not holds}
 
 
-def judge(seed, store):
+def judge(seed, store, **style):
     """The differences from the truth that no caveat names, and the caveats."""
     program, truths, classes = Program(seed), [], vars(creator).copy()
+    vars(program.style).update(style)
     evotrace.trace(store)(program)(truths)
     vars(creator).update(classes)  # unpickling rebinds them
     runs = evotrace.open_runs(store)

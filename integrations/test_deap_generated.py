@@ -9,3 +9,17 @@ def test_records_of_generated_programs_are_true_or_say_why_not(tmp_path):
     for seed, (differences, _) in enumerate(verdicts):
         assert not differences, Program(seed)
     assert sum(not caveats for _, caveats in verdicts) >= 0.95 * len(verdicts)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        {"container": "list", "selection": "by_hand", "evaluation": "direct", "report": "none"},
+        {"container": "bits", "selection": "tools", "evaluation": "map", "report": "both"},
+    ],
+    ids=["an assignment is no breeding", "a flipped bit is no crossover"],
+)
+def test_children_that_are_edited_inline_on_islands(tmp_path, style):
+    fixed = {"loop": "islands", "variation": "inline", "repeats": "seeds", "ending": "returned"}
+    for seed in range(12):
+        assert judge(seed, tmp_path / str(seed), **style, **fixed)[0] == set(), seed

@@ -15,12 +15,16 @@ _EXACT, _PARTIAL, _UNKNOWN = Parentage.EXACT, Parentage.PARTIAL, Parentage.UNKNO
 def lineage(
     batch: Sequence[Individual], run: object, orphan: Parentage, *, is_whole: bool = False
 ) -> dict[str, Any]:
-    """Parents, operators and parentage. Parents that have no row in the run are left out.
+    """Parents, operators and parentage. Parents with no earlier row in the run are left out.
 
     If the batch ``is_whole``, so that nothing takes some of its rows, parents have a quicker form.
     """
     counts = [len(each.parents) for each in batch]
-    ids = [parent.id if parent.run is run else -1 for each in batch for parent in each.parents]
+    ids = [
+        parent.id if parent.run is run and not 0 <= each.id <= parent.id else -1
+        for each in batch
+        for parent in each.parents
+    ]
     kinds: list[Any] = [each.parentage for each in batch]
     if None in kinds:
         pairs = zip(kinds, counts, strict=True)

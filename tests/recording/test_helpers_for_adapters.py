@@ -7,8 +7,8 @@ import pytest
 
 import evotrace
 from evotrace.integrations.core import Patches
-from evotrace.model import Observation, ObservationCode, Tree
-from evotrace.recording import Encoder, Tally, TreeLabels, gene_key
+from evotrace.model import Observation, ObservationCode, Parentage, Problem, Tree
+from evotrace.recording import Encoder, Tally, TreeLabels, current_session, gene_key
 
 
 def scaled(x, factor=2):
@@ -53,3 +53,13 @@ def test_a_fitness_can_be_amended(tmp_path):
         recorder.amend([2], fitness=[-3.0])
     run = evotrace.open_run(tmp_path / "s.zarr")
     assert (run.fitness[:, 0].tolist(), run.best()) == ([1, 2, -3], 2)
+
+
+def test_a_parent_that_is_recorded_after_its_child_costs_no_row(store):
+    with evotrace.trace(store):
+        run = current_session().start("test", Problem())
+        founder = run.evaluated(None, [0.0], 0.0)
+        child = run.evaluated(None, [1.0], 1.0)
+        child.parents = [founder, run.evaluated(None, [2.0], 2.0)]
+    run = evotrace.open_run(store)
+    assert (len(run), list(run.parents(1)), run.parentage[1]) == (3, [0], Parentage.PARTIAL)

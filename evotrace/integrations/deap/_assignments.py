@@ -67,7 +67,7 @@ def violated(loop: Loop, fitness: Any, frame: FrameType) -> None:
     state = loop.lineage.state_of(individual, species)
     if state.fitness is not None and (fitness.wvalues or state.is_open):
         state.amend("constraints", violation)
-    elif violation[0] and (draft := _calls.draft_for(loop, state, individual)):
+    elif violation[0] and (draft := _calls.draft_for(loop, state, individual, False)):
         _calls.add(loop, draft, individual, (math.nan,) * len(species.weights), Mark.SKIPPED)
 
 
@@ -155,7 +155,7 @@ def _row_for(
             return state  # a rescaling, or a look-up of what it already had
         if run and before and values != state.fitness and not loop.has_unseen_subjects:
             run.output.doubt(_doubts.REASSIGNED)
-    if (draft := _calls.draft_for(loop, state, individual)) is None:
+    if (draft := _calls.draft_for(loop, state, individual, bool(before))) is None:
         return None
     marks, run, draft.seconds = 0, draft.home, seconds
     if run is not None and seconds is None and run.sees_calls:

@@ -109,14 +109,16 @@ def _before(loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]) -> State 
     loop.subject = args[0].fitness
     if loop.outer is not None and loop.outer.subject is loop.subject:
         return None
-    draft = draft_for(loop, lineage.state_of(individual, species), individual)
+    draft = draft_for(
+        loop, lineage.state_of(individual, species), individual, bool(loop.subject.wvalues)
+    )
     is_plain = not (species.is_edited or species.is_constrained or tracker.columns)
     if draft and draft.home and loop.is_own and is_plain and draft not in draft.home.rescored:
         loop.usual = type(individual)
     return draft
 
 
-def draft_for(loop: Loop, state: State, individual: Any) -> State | None:
+def draft_for(loop: Loop, state: State, individual: Any, had_fitness: bool) -> State | None:
     """The next evaluation of an individual in this state. None if it is a part of another."""
     tracker = loop.tracker
     draft = state if state.fitness is None else state.successor(state.genes)
@@ -130,7 +132,7 @@ def draft_for(loop: Loop, state: State, individual: Any) -> State | None:
     is_edited = draft is state and draft.parents and not draft.operators
     if run.is_breeding:
         loop.has_invalidated = False
-    elif is_edited and (loop.has_invalidated or individual.fitness.wvalues):
+    elif is_edited and (loop.has_invalidated or had_fitness):
         # No operator has shown when it was bred. A `del` says that it was just now.
         breeding(loop, draft.parents[0], individual, is_sure=loop.has_invalidated)
         loop.has_invalidated = False

@@ -10,6 +10,8 @@ from collections.abc import Callable, Hashable, Sequence
 from operator import mul
 from typing import Any
 
+import numpy as np
+
 from evotrace.integrations.deap._genomes import fitness_of
 from evotrace.integrations.deap._species import Species, are_same
 from evotrace.model import Mark, Parentage
@@ -37,9 +39,10 @@ class State(Individual):
         born: The generation in which that search took it in.
         is_open: Whether the program has yet to assign the result of its evaluation.
         is_used: Whether a draft has been varied, or taken for an individual with its genes.
+        is_returned: Whether an operator gave it as a new object, whose genes the loop may copy.
     """
 
-    __slots__ = ("born", "genes", "home", "is_open", "is_used", "key", "species")
+    __slots__ = ("born", "genes", "home", "is_open", "is_returned", "is_used", "key", "species")
     parents: "tuple[State, ...]"
 
     def __init__(
@@ -57,7 +60,7 @@ class State(Individual):
         self.key: Hashable = None
         self.id = self.born = -1
         self.marks = 0
-        self.is_open = self.is_used = False
+        self.is_open = self.is_used = self.is_returned = False
 
     @property
     def is_repeat(self) -> bool:
@@ -255,11 +258,19 @@ def _changed(old: State, genes: Any, alike: list[State]) -> State:
     for each in reversed(alike):
         is_stale = each.marks == Mark.STALE and each.fitness is old.fitness
         is_child = each.fitness is None and not ancestors.isdisjoint(each.parents)
+        is_child = is_child and (each.is_returned or not _may_coincide(old.species, genes))
         if each is old or is_stale or (is_child and (old.fitness or old.is_used)):
             return each
     if old.species.copier.annotations is not None and old.fitness is not None:
         return old  # an attribute may be a note, such as an age, and no gene
     return old.successor(genes, PARTIAL)
+
+
+def _may_coincide(species: Species, genes: Any) -> bool:
+    """An inline edit may give the very bits of a sibling that was crossed, but not its reals."""
+    genes = species.copier.readable(genes)
+    is_vector = isinstance(genes, list | np.ndarray)
+    return not (is_vector and any(isinstance(gene, float | np.floating) for gene in genes))
 
 
 def _evaluated_elsewhere(state: State, wvalues: Any, alike: list[State]) -> State:

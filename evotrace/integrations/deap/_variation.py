@@ -174,10 +174,13 @@ def _after(
                 continue
         others = [each for x, each in zip(operands, states, strict=True) if x is not operand]
         child = _child(loop, operator, operand, genes, [state, *others], args)
+        child.is_returned = fitness is None
         lineage.recent.append(child) if fitness is None else lineage.attach(fitness, child)
         has_varied = True
     made = [x for x in results.values() if fitness_of(x) is not None or not has_varied]
     new = [c for x in made if (c := _new_child(loop, operator, x, states, is_single))]
+    for child in new:
+        child.is_returned = True
     # One that changes nothing, and gives numbers or one bare genome, is an objective or a decoder.
     first = next(iter(results.values()), None)
     has_children = fitness_of(first) is not None or (
