@@ -11,6 +11,7 @@ from evotrace.analysis.findings import (  # noqa: F401 (each registers its rules
     _archives,
     _bounds,
     _convergence,
+    _copies,
     _encoding,
     _endings,
     _evaluation,

@@ -59,7 +59,7 @@ def broken_encoding(facts: Facts) -> Finding | None:
             {"share": len(broken) / len(children), "first_id": broken[0]},
             encoding.advice,
             operator=operator,
-            place=facts.place_of(operator),
+            place=facts.observed.place_of(operator),
         )
     return None
 

@@ -9,7 +9,7 @@ from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import EARLY, Facts, places, squared_distances
 from evotrace.analysis.findings._finding import ENDINGS, Finding
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
-from evotrace.model import FloatArray, IntArray, Mark
+from evotrace.model import FloatArray, IntArray, Mark, ObservationCode
 
 # With a fitness that is not the genome's, these would judge the wrong numbers.
 MISLED = (
@@ -33,6 +33,8 @@ N_BATCHES = 12
 MAX_BATCH_ROWS = 200
 LIKENESS = 0.2
 
+_ROWS = "Return a row for each genome: `np.column_stack([a, b])`, not `np.array([a, b])`."
+
 
 @rule(explains=SYMPTOMS, rules_out=("noisy_fitness", "mismatched_fitness"))
 def stale_fitness(facts: Facts) -> Finding | None:
@@ -49,6 +51,9 @@ def stale_fitness(facts: Facts) -> Finding | None:
     if not len(stale):
         return None
     operator = facts.chain_of_most(stale)
+    place = facts.observed.place_of(operator)
+    for seen in facts.observed.of(ObservationCode.FITNESS_KEPT)[:1]:
+        operator, place = seen.operator, seen.place
     culprit = f" Most were made by {facts.settings.named(operator)}." if operator else ""
     how = " (`del child.fitness.values`)" if facts.settings.source == "deap" else ""
     return Finding(
@@ -59,7 +64,7 @@ def stale_fitness(facts: Facts) -> Finding | None:
         f"After every change to a child's genes, discard its fitness{how} and evaluate it again. "
         "Until then selection ranks these children by values that are not theirs.",
         operator=operator,
-        place=facts.place_of(operator),
+        place=place,
     )
 
 
@@ -125,10 +130,26 @@ def mismatched_fitness(facts: Facts) -> Finding | None:
     """The right values were computed, and handed to the wrong genomes."""
     run = facts.run
     return (
-        _transposed(facts, run.fitness, "objectives")
+        _reshaped(facts)
+        or _transposed(facts, run.fitness, "objectives")
         or _transposed(facts, run.constraints, "constraints")
         or _swapped(facts)
     )
+
+
+def _reshaped(facts: Facts) -> Finding | None:
+    for seen in facts.observed.of(ObservationCode.RESHAPED):
+        return Finding(
+            "mismatched_fitness",
+            0,
+            f"`{seen.operator}` was transposed in {seen.times:,} of {seen.chances:,} batches: it "
+            "had a column for each genome. The library reshapes it without turning it, which "
+            "gives the values to the wrong genomes.",
+            {"batches": seen.times, "checked": seen.chances},
+            _ROWS,
+            place=seen.place,
+        )
+    return None
 
 
 def _transposed(facts: Facts, table: FloatArray, what: str) -> Finding | None:
@@ -154,8 +175,7 @@ def _transposed(facts: Facts, table: FloatArray, what: str) -> Finding | None:
                 f"values as it stands (correlation {as_stored:.2f}), and similar ones if each "
                 f"batch is read the other way round ({as_turned:.2f}).",
                 {"correlation": as_stored, "correlation_transposed": as_turned},
-                f"Return a row for each genome and a column for each of the {what}: "
-                "`np.column_stack([a, b])`, not `np.array([a, b])`.",
+                _ROWS,
             )
     return None
 

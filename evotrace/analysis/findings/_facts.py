@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evotrace.analysis._spacing import evenly
 from evotrace.analysis.findings._finding import Finding
+from evotrace.analysis.findings._observed import Observed
 from evotrace.analysis.findings._progress import Progress
 from evotrace.analysis.findings._settings import Settings
 from evotrace.metrics.operators import beats_parents, comparable, copies_a_parent
@@ -41,7 +42,7 @@ class Facts:
 
     def __init__(self, run: Run, found: Callable[[str], Finding | None]) -> None:
         self.run, self.found = run, found
-        self.settings = Settings(run)
+        self.settings, self.observed = Settings(run), Observed(run.observations)
         self._narrowed: dict[int, Array] = {}
         self.is_real = run.space.kind == "real" or self._has_real_genes()
         self.is_running = run.status == "running"
@@ -139,11 +140,6 @@ class Facts:
         """The operators that made most of these individuals, if they are named."""
         code = np.bincount(self.run.operator_codes[ids]).argmax()
         return " + ".join(self.run.operator_chains[code]) or None
-
-    def place_of(self, operator: str | None) -> str | None:
-        """Where the trace saw the program use an operator."""
-        seen = (each for each in self.run.observations if operator and each.operator == operator)
-        return next((each.place for each in seen if each.place), None)
 
     @cached_property
     def population_sizes(self) -> IntArray:

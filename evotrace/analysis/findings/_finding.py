@@ -7,6 +7,9 @@ from typing import Any
 
 # Each table is in the order shown: a cause comes before what it leads to.
 MISTAKES = {
+    "parents_not_cloned": "Parents not cloned",
+    "shallow_copy": "Shallow copy",
+    "result_dropped": "Operator's result dropped",
     "shared_fitness": "One fitness for a whole batch",
     "mismatched_fitness": "Fitness of another genome",
     "stale_fitness": "Stale fitness",

@@ -70,7 +70,7 @@ def unsuited_mutation(facts: Facts) -> Finding | None:
         + " Inversion reverses a stretch, which parts only two.",
         changes=changes,
         operator=operator,
-        place=facts.place_of(operator),
+        place=facts.observed.place_of(operator),
     )
 
 
@@ -134,6 +134,6 @@ def steps_too_large(facts: Facts) -> Finding | None:
             + " A child should stay close enough to its parent to keep what was good in it.",
             changes=changes,
             operator=operator,
-            place=facts.place_of(operator),
+            place=facts.observed.place_of(operator),
         )
     return None

@@ -7,7 +7,7 @@ import numpy as np
 from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._rule import Need
 from evotrace.analysis.findings._steps import MIN_STEPS, movers
-from evotrace.model import CaveatCode, Mark
+from evotrace.model import CaveatCode, Mark, ObservationCode
 
 MIN_GENERATIONS = 5
 CLEAR_WINS = 0.8
@@ -82,6 +82,11 @@ def vectors(facts: Facts) -> str | None:
     if len(movers(facts)) < MIN_STEPS:
         return f"It takes {MIN_STEPS} new genomes after the first generation."
     return None
+
+
+def operators_or_calls(facts: Facts) -> str | None:
+    """The rows name their operators, or the trace has watched the operators' calls."""
+    return None if facts.observed.of(ObservationCode.CALLED) else operators(facts)
 
 
 one_search = _free_of(CaveatCode.UNSURE_BOUNDARIES, "The run may not be one whole search")

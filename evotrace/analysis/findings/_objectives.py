@@ -51,7 +51,7 @@ def objective_ignored(facts: Facts) -> Finding | None:
         "one value. The size of a weight does not do that. If you return it only to record it, "
         "this is no fault.",
         operator=operator,
-        place=facts.place_of(operator),
+        place=facts.observed.place_of(operator),
     )
 
 

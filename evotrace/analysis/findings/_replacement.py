@@ -7,6 +7,7 @@ from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._facts import Facts, places
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
+from evotrace.model import ObservationCode
 
 MIN_GENERATIONS = 4
 MIN_PROMISING = 10
@@ -62,6 +63,7 @@ def offspring_unused(facts: Facts) -> Finding | None:
         {"offspring": len(children), "better": promising.sum()},
         "Put the offspring into the population at the end of each generation, as in "
         "`population[:] = offspring`, and select the next parents from that same list.",
+        place=facts.observed.place_of_selection,
     )
 
 
@@ -86,6 +88,7 @@ def population_dwindles(facts: Facts) -> Finding | None:
         {"first_size": sizes[0], "last_size": sizes[-1]},
         "Unless you meant this, select a fixed number of individuals and not a share of those "
         "left, and keep the children that no operator touched.",
+        place=facts.observed.place_of_selection,
     )
 
 
@@ -114,13 +117,15 @@ def no_new_genomes(facts: Facts) -> Finding | None:
     tried = int(facts.is_new.sum())
     # An algorithm that refuses duplicates stops when it has none but them.
     is_spent = tried >= 0.9 * max(facts.space_size, len(run))
-    wanted = run.settings.get("n_offsprings")
-    if run.settings.get("eliminate_duplicates") and isinstance(wanted, int) and len(births) > 1:
-        is_spent |= bool(births[-1] < wanted / 2 and births[-2] < wanted)
+    half = int(facts.population_sizes[-1]) // 2
+    seen = next(iter(facts.observed.of(ObservationCode.NO_NEW_GENOMES, half)), None)
     barren = len(births) - 1 - last
     # A small population may well be left untouched for a few generations.
     by_chance = 5 * last / max(int(np.count_nonzero(births[1:])), 1)
-    if barren >= BARREN_GENERATIONS and barren > by_chance:
+    if seen:
+        message = f"Mating gave up on {seen.times:,} of {seen.chances:,} children, as all that it "
+        message += "made were duplicates."
+    elif barren >= BARREN_GENERATIONS and barren > by_chance:
         message = f"Nothing was evaluated in the last {counted(barren, 'generation')}."
     elif is_spent and not facts.is_running:
         message = f"The run ended in generation {len(births) - 1}, when it could hardly make a "
@@ -134,4 +139,10 @@ def no_new_genomes(facts: Facts) -> Finding | None:
         advice = "So small a space needs no search: evaluate every genome. If it should be "
         advice += "larger, check the bounds and any rounding."
     evidence = {"genomes": tried, "possible": facts.space_size, "last_births": births[-1]}
-    return Finding("no_new_genomes", min(last + 1, len(births) - 1), message, evidence, advice)
+    start = min(last + 1, len(births) - 1)
+    if seen and len(short := np.flatnonzero(births[1:] < births[1:].max(initial=0))):
+        start = int(short[0]) + 1
+    operator, place = (seen.operator, seen.place) if seen else (None, None)
+    return Finding(
+        "no_new_genomes", start, message, evidence, advice, operator=operator, place=place
+    )

@@ -50,6 +50,9 @@ RULES: dict[str, Rule] = {}
 # own, and of the others only those that judge neither selection nor the best individual.
 ARCHIVE_RULES: dict[str, Rule] = {}
 FOR_ARCHIVES_TOO = (
+    "parents_not_cloned",
+    "shallow_copy",
+    "result_dropped",
     "shared_fitness",
     "mismatched_fitness",
     "stale_fitness",

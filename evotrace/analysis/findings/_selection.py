@@ -60,7 +60,7 @@ def unsuited_selection(facts: Facts) -> Finding | None:
         + " A roulette wheel can only maximise positive values. A tournament takes any.",
         changes=changes,
         operator=operator,
-        place=facts.place_of(operator),
+        place=facts.observed.place_of(operator),
     )
 
 
@@ -93,6 +93,7 @@ def selection_reversed(facts: Facts) -> Finding | None:
         {"correlation": correlation, "late_wins": wins},
         facts.settings.advice(changes, _direction(facts)),
         changes=changes,
+        place=facts.observed.place_of_selection,
     )
 
 

@@ -19,6 +19,7 @@ WEIGHT = 0.7
 LOWEST_ETA = 5.0
 PROPORTIONAL = ("selRoulette", "selStochasticUniversalSampling")
 _MUTATION = re.compile(r"(?<!per)mut|^PM\b|^gaussian\b", re.I)
+_CROSSOVER = re.compile(r"\b(mate|cx)|cross|recombin", re.I)
 _EMITTER = re.compile(r"Emitter(_\d+)?\.(iso_)?sigma$")
 _GENE_RATES = ("indpb", "prob_var")
 _CHILD_RATES = ("mutpb", "mutation.prob")
@@ -57,8 +58,15 @@ class Settings:
         """Whether an operator, or the setting that holds it, is called a mutation."""
         return bool(_MUTATION.search(f"{operator} {self.key_of([operator])}"))
 
-    def named(self, operator: str) -> str:
+    def is_variation(self, operator: str) -> bool:
+        """The same for a mutation or a crossover."""
+        names = f"{operator} {self.key_of([operator])}"
+        return self.is_mutation(operator) or bool(_CROSSOVER.search(names))
+
+    def named(self, operator: str | None) -> str:
         """An operator in quotes, with the name that the program knows it by."""
+        if operator is None:
+            return "An operator"
         key = self.key_of([operator])
         return f'"{key}" ({operator})' if key and key != operator else f'"{operator}"'
 

@@ -16,6 +16,8 @@ from evotrace.recording import Tally
 
 # Every one of an operator's first calls is checked, and then ever fewer.
 _FIRST_CALLS, _CHECKED_SHARE = 24, 5
+# Until one has had an effect, so many are: a low rate must not pass for none.
+_FIRST_IDLE_CALLS = 1000
 
 
 @dataclass(slots=True)
@@ -29,6 +31,7 @@ class Usage:
     next_check: int = 0
     children: int = 1  # of one call
     stale: int = 0
+    is_idle: bool | None = None  # once a call has been checked
     settings: Any = None
 
 
@@ -57,9 +60,10 @@ class Audit:
         usage.calls, usage.operator, operator.usage = usage.calls + 1, operator, usage
         if usage.calls < usage.next_check:
             return False
-        stride = usage.calls // _CHECKED_SHARE if usage.calls > _FIRST_CALLS else 1
+        first = _FIRST_IDLE_CALLS if usage.is_idle else _FIRST_CALLS
+        stride = usage.calls // _CHECKED_SHARE if usage.calls > first else 1
         usage.next_check = usage.calls + stride
-        if not 1 < usage.calls <= _FIRST_CALLS:
+        if not 1 < usage.calls <= first:
             usage.settings = operator.settings(args, kwargs)
         return True
 
@@ -97,7 +101,9 @@ class Audit:
         changed = [copy(x) != state.genes for x, state in zip(operands, states, strict=True)]
         old = {state.gene_key() for state in states} if new else set()
         new = [draft for draft in new if draft.gene_key() not in old]
-        self.usages[name].children = max(self.usages[name].children, sum(changed), len(new))
+        usage = self.usages[name]
+        usage.children = max(usage.children, sum(changed), len(new))
+        usage.is_idle = usage.is_idle is not False and not (any(changed) or new)
         are_alike = len(states) > 1 and all(each.genes == states[0].genes for each in states)
         if not are_alike:
             self._count(Code.UNCHANGED, name, not (any(changed) or new))
