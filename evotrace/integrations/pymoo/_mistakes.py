@@ -11,6 +11,7 @@ from evotrace.recording import Tally, place_in
 
 # The few children that an operator has made so far may simply be duplicates.
 _FEWEST_DROPPED = 20
+_PAIRS_CHECKED = 100
 
 
 @dataclass
@@ -20,6 +21,7 @@ class _Use:
     chances: int = 0
     fruitful: int = 0
     children: int = 0
+    pairs: int = 0
 
 
 class Mistakes:
@@ -42,6 +44,15 @@ class Mistakes:
         use.fruitful += changed > 0
         use.children += changed
 
+    def wants_pairs(self, name: str) -> bool:
+        """Whether a crossover has had only a few pairs of children checked."""
+        return max(self._uses[name].pairs, self._uses[name].calls) < _PAIRS_CHECKED
+
+    def paired(self, name: str, is_lopsided: bool) -> None:
+        """Of a mating's two children, both are new or only one."""
+        self._uses[name].pairs += 1
+        self._tally.count(ObservationCode.NUMPY_VIEW, name, self._uses[name].place, is_lopsided)
+
     def count(self, code: str, name: str | None, owner: Any, times: int, chances: int) -> None:
         """Add to a count, which is put down to the user's code in `owner` if it has any."""
         if (code, name) not in self._places:
@@ -52,8 +63,12 @@ class Mistakes:
         """What has been seen so far, given `Rows.chains`."""
         seen = self._tally.observations()
         used = {name for chain in chains for name in chain or ()}
+        # Once a mating has run out of new genomes, any child may have been refused as a duplicate.
+        can_tell = None not in chains and ObservationCode.NO_NEW_GENOMES not in (
+            x.code for x in seen
+        )
         for name, use in self._uses.items():
-            is_dropped = use.children >= _FEWEST_DROPPED and name not in used and None not in chains
+            is_dropped = can_tell and use.children >= _FEWEST_DROPPED and name not in used
             counts = {
                 ObservationCode.CALLED: use.calls,
                 ObservationCode.UNCHANGED: 0 if use.children else use.chances,

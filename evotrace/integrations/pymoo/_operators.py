@@ -84,7 +84,18 @@ def _cross(births: Births, operator: Any, name: str, names: Any, mistakes: Mista
     if mistakes is not None:
         crossed = list(compress(children, is_crossed * each))
         _count_new(mistakes, operator, name, crossed, compress(matings, is_crossed))
+        if each == 2 and not is_pymoos(operator._do) and mistakes.wants_pairs(name):
+            _count_lopsided(mistakes, name, crossed, list(compress(matings, is_crossed)))
     return names["off"]
+
+
+def _count_lopsided(mistakes: Mistakes, name: str, children: list[Any], matings: list[Any]) -> None:
+    """Swapping two views of an array changes one of them only."""
+    keys = genes(children)
+    for mating, *siblings in zip(matings, keys, keys[len(matings) :], strict=False):
+        parents = genes(mating)
+        if len(parents) == 2 and (new := sum(key not in parents for key in siblings)):
+            mistakes.paired(name, is_lopsided=new == 1)
 
 
 def _count_new(
