@@ -138,7 +138,6 @@ def trials(program, task, settings):
         with evotrace.trace(folder, live=False):
             program(task, cost_of(task), settings, 0, settings.get("ngen", GENERATIONS))
         run = evotrace.open_run(folder)
-        run.settings = run.settings or settings
         findings = [finding for finding in evotrace.analyze(run).findings if finding.changes]
         budget = run.n_evaluations
     before = findings and [best_within(budget, program, task, settings, seed) for seed in SEEDS]

@@ -1,5 +1,6 @@
 """Programs with one mistake of the kind that users report. It must be the first alarm."""
 
+import copy
 import random
 from functools import partial
 
@@ -45,6 +46,8 @@ def deap_loop(task, seed, _, *, mistake=None):
         toolbox.register("mate", returns_new_children)
     if mistake == "mutant dropped":
         toolbox.register("mutate", returns_a_new_mutant)
+    if mistake in ("not cloned", "shallow"):
+        toolbox.register("clone", copy.copy if mistake == "shallow" else lambda member: member)
     if mistake == "bit flips":
         toolbox.register("mutate", tools.mutFlipBit, indpb=0.1)
     if mistake == "blend":
@@ -125,8 +128,10 @@ CASES = [
             ("population_dwindles", "one fewer"),
             ("population_dwindles", "only changed"),
             ("selection_reversed", "worst"),
-            ("idle_operator", "dropped"),
-            ("idle_operator", "mutant dropped"),
+            ("result_dropped", "dropped"),
+            ("result_dropped", "mutant dropped"),
+            ("parents_not_cloned", "not cloned"),
+            ("shallow_copy", "shallow"),
         ),
     ),
     *cases(deap_loop, [GRIEWANK, QAP], *_each(("unsuited_selection", "roulette"))),

@@ -111,6 +111,11 @@ MISTAKES = {
     "marked stale": ("stale_fitness", loop(stale=Mark.STALE), '"mutate"'),
     "unmarked stale": ("stale_fitness", loop(stale=0), '"mutate"'),
     "no axis": ("shared_fitness", loop(lambda x: np.full(len(x), sphere(x).mean())), "axis=1"),
+    "no axis, few values": (
+        "shared_fitness",
+        loop(lambda x: np.full(len(x), float(x[0, 0] > x[1, 0]))),
+        "axis=1",
+    ),
     "no axis in one objective": (
         "shared_fitness",
         loop(lambda x: np.column_stack([sphere(x), np.full(len(x), x.sum())])),

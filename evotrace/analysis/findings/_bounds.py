@@ -38,7 +38,10 @@ def stuck_at_bounds(facts: Facts) -> Finding | None:
     ids = evenly(facts.fresh, max(100, min(2000, SAMPLE_VALUES // len(facts.widths))))
     genomes, best = facts.vectors(ids), facts.vectors(np.array([run.best()]))[0]
     lower, upper = _box(facts, genomes)
-    free = lower < upper
+    is_whole = (genomes % 1 == 0).all(axis=0) | (not facts.is_real)
+    # A bit or a category has nothing beyond its ends, and whole numbers share extremes by chance.
+    has_ends = ~is_whole | ((upper - lower > 1) & bool(facts.box))
+    free = (lower < upper) & has_ends & ~_is_category(facts)
     if not free.any():
         return None
     is_lower = best - lower <= upper - best
@@ -49,7 +52,7 @@ def stuck_at_bounds(facts: Facts) -> Finding | None:
     late_room = np.median(room[late], axis=0)
     presses = free & ((best_room <= 0) | (np.mean(room < best_room, axis=0) <= SHARE_BEYOND_BEST))
     # Whole numbers land on a bound by chance.
-    on_bound = 0.0 if facts.is_real else float(np.mean(np.minimum(2 / (upper - lower + 1), 1)))
+    on_bound = float(np.mean((is_whole * 2 / (upper - lower + 1))[free]))
     where = "its bounds" if run.space.lower is not None else "the limits where it seems clipped"
 
     margins = MARGINS[:1] if run.space.lower is None else MARGINS
@@ -92,6 +95,11 @@ def stuck_at_bounds(facts: Facts) -> Finding | None:
         "Steps overshoot the box and pile up on its edge. Shorten them, or reflect values back "
         "inside instead of clipping them.",
     )
+
+
+def _is_category(facts: Facts) -> BoolArray:
+    declared = np.array([bool(each.choices) for each in facts.run.space.variables.values()])
+    return declared[facts.variables] if len(declared) else np.zeros(len(facts.variables), bool)
 
 
 def _levels_off(offsets: FloatArray, costs: FloatArray, pinned: BoolArray) -> bool:

@@ -6,6 +6,7 @@ from evotrace._text import counted, number, percent
 from evotrace.analysis._spacing import evenly
 from evotrace.analysis.findings import _needs
 from evotrace.analysis.findings._endings import (
+    PRECISION,
     RECENT_SHARE_OF_RUN,
     RESTART,
     course,
@@ -17,9 +18,6 @@ from evotrace.analysis.findings._facts import Facts
 from evotrace.analysis.findings._finding import Finding
 from evotrace.analysis.findings._rule import rule
 
-# Solved: this close to the optimum, as a share of the first generation's distance from it, or of
-# 1 if that is less.
-PRECISION = 1e-8
 # Converged: real genomes lie this close to the best, next to the run's widest search. Of discrete
 # genomes on a plateau, this share are clones or repeats.
 CONTRACTION = 1e-3

@@ -10,6 +10,7 @@ from evotrace.analysis.findings._noise import noise_size
 from evotrace.analysis.findings._rule import rule
 from evotrace.analysis.findings._steps import MIN_STEPS, in_units, movers, sample_steps
 from evotrace.analysis.findings._words import change
+from evotrace.model import Parentage
 
 # A plateau lasts for this share of the run, and this many generations.
 PLATEAU_SHARE_OF_RUN = 1 / 3
@@ -20,6 +21,9 @@ RECENT_SHARE_OF_RUN = 0.2
 LUCK = 2.0
 STANDARD_ERRORS = 4.0
 N_STRETCHES = 10
+# Values are the same when they differ by this share of the first generation's distance from the
+# goal, or of 1 if that is less.
+PRECISION = 1e-8
 LOST_GENERATIONS = 3
 LOST_SHARE_OF_GAIN = 0.02
 LOST_SHARE_OF_FRONT = 0.1
@@ -132,9 +136,11 @@ def lost_best(facts: Facts) -> Finding | None:
             "Take the result from analysis.front, which covers the whole run, and keep an archive "
             "of non-dominated individuals.",
         )
-    if not present[last] - progress.best[last] > progress.tolerance:
+    if not present[last] - progress.best[last] > _harmless_setback(facts, last):
         return None
     best = int(np.where(facts.is_valid, run.rank, len(run))[: run.born_end[last]].argmin())
+    if _is_remembered(facts, best, last):
+        return None
     held = np.flatnonzero(present == progress.best[last])
     lost = int(held[-1] + 1 if len(held) else run.born[best])
     # Without elitism the best comes and goes. A brief absence matters only if much is at stake.
@@ -151,6 +157,26 @@ def lost_best(facts: Facts) -> Finding | None:
         {"best_id": best, "best": fitness, "last_best": left},
         f"Take the result from run.genomes[{best}], or keep an elite or a hall of fame.",
     )
+
+
+def _harmless_setback(facts: Facts, last: int) -> float:
+    run, progress = facts.run, facts.progress
+    harmless = max(progress.tolerance, PRECISION * min(progress.gain, 1))
+    members = run.population(last)
+    costs = run.score[members[facts.is_valid[members]]] / 2
+    # Draws from a distribution scatter, and an earlier one may just have been lucky.
+    is_drawn = len(costs) and (run.parentage[members] == Parentage.SAMPLED).all()
+    return max(harmless, float(np.ptp(costs))) if is_drawn else harmless
+
+
+def _is_remembered(facts: Facts, best: int, last: int) -> bool:
+    """Whether the best still breeds in a search that, like a swarm, has more than its members."""
+    run = facts.run
+    parents = run.parent_ids[np.repeat(run.born == last, facts.n_parents)]
+    genomes = run.first_seen[parents[run.born[parents] < last]]
+    if run.first_seen[best] not in genomes:
+        return False
+    return not np.isin(genomes, run.first_seen[run.population(last - 1)]).all()
 
 
 def is_long(facts: Facts, start: int) -> bool:

@@ -33,6 +33,8 @@ N_BATCHES = 12
 MAX_BATCH_ROWS = 200
 LIKENESS = 0.2
 
+# Their sizes and their values.
+_Batches = tuple[IntArray, FloatArray] | None
 _ROWS = "Return a row for each genome: `np.column_stack([a, b])`, not `np.array([a, b])`."
 
 
@@ -98,23 +100,14 @@ def shared_fitness(facts: Facts) -> Finding | None:
     ids = facts.fresh[:EARLY]
     names = (*run.objectives.names, *run.objectives.constraint_names)
     for name, column in zip(names, [*run.fitness[ids].T, *run.constraints[ids].T], strict=True):
-        starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))[: N_BATCHES + 1]
-        sizes = np.diff(starts, append=len(ids))[:N_BATCHES]
-        if len(sizes) < MIN_BATCHES or min(sizes[0], np.quantile(sizes, 0.25)) < MIN_BATCH:
+        batches = _equal_in_a_row(facts, column) or _equal_by_generation(run.born[ids], column)
+        if batches is None:
             continue
-        values = column[starts[:N_BATCHES]]
-        # A plateau's value comes back, and an age or a generation's number rises evenly.
-        if len(np.unique(values)) < len(values) or not np.ptp(np.diff(values)):
-            continue
-        if (
-            run.n_recorded_generations
-            and np.median(sizes) > facts.per_generation(facts.is_new).max()
-        ):
-            continue
+        sizes, values = batches
         return Finding(
             "shared_fitness",
             0,
-            f"Genomes that were evaluated together all got the same {name}: the first "
+            f"Genomes that were evaluated together all got the same {name}: a batch of "
             f"{sizes[0]:,} got {number(values[0])}, the next {sizes[1]:,} got "
             f"{number(values[1])}, and so on.",
             {"batch_size": np.median(sizes), "batches": len(sizes)},
@@ -123,6 +116,35 @@ def shared_fitness(facts: Facts) -> Finding | None:
             "one genome, check that the loop passes each in turn.",
         )
     return None
+
+
+def _equal_in_a_row(facts: Facts, column: FloatArray) -> _Batches:
+    starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))[: N_BATCHES + 1]
+    sizes = np.diff(starts, append=len(column))[:N_BATCHES]
+    if len(sizes) < MIN_BATCHES or min(sizes[0], np.quantile(sizes, 0.25)) < MIN_BATCH:
+        return None
+    values = column[starts[:N_BATCHES]]
+    # A plateau's value comes back, and an age or a generation's number rises evenly.
+    if len(np.unique(values)) < len(values) or not np.ptp(np.diff(values)):
+        return None
+    is_too_long = np.median(sizes) > facts.per_generation(facts.is_new).max()
+    return None if facts.run.n_recorded_generations and is_too_long else (sizes, values)
+
+
+def _equal_by_generation(born: IntArray, column: FloatArray) -> _Batches:
+    """Here a value may come back: on a plateau, it would change within a generation too."""
+    generations, starts, sizes = np.unique(born, return_index=True, return_counts=True)
+    judged = np.flatnonzero((generations > 0) & (sizes >= MIN_BATCH))[:N_BATCHES]
+    values = column[starts[judged]]
+    if np.isnan(values).any() or np.count_nonzero(np.diff(values)) < MIN_BATCHES - 1:
+        return None
+    is_even = not np.ptp(np.diff(values) / np.diff(generations[judged]))
+    if (
+        is_even
+        or (np.maximum.reduceat(column, starts) > np.minimum.reduceat(column, starts))[judged].any()
+    ):
+        return None
+    return sizes[judged], values
 
 
 @rule(_needs.true_fitness, _needs.one_search, explains=SYMPTOMS, rules_out=MISLED)

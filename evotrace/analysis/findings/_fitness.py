@@ -12,6 +12,7 @@ from evotrace.analysis.findings._words import change
 from evotrace.model import BoolArray, Mark
 
 INVALID_SHARE = 0.01
+MIN_SCREENED = 20
 FEASIBLE_SHARE = 0.02
 
 
@@ -19,14 +20,17 @@ FEASIBLE_SHARE = 0.02
 def invalid_fitness(facts: Facts) -> Finding | None:
     """Any NaN or infinitely good fitness, or many infinitely bad ones."""
     run = facts.run
+    is_finished = facts.is_scored & np.isnan(run.extras.get("pruned_at", np.nan))
     # Some frameworks do not evaluate an infeasible individual, and store infinity for it.
-    judged = ~(run.violation > 0) & facts.is_scored
+    judged = ~(run.violation > 0) & is_finished
     nan = judged & np.isnan(run.fitness).any(axis=1)
-    nan |= np.isnan(run.violation) & ~run.marked(Mark.UNCHECKED) & facts.is_scored
+    nan |= np.isnan(run.violation) & ~run.marked(Mark.UNCHECKED) & is_finished
     unbeatable = judged & np.isneginf(run.costs).any(axis=1)
     invalid = nan | (judged & ~facts.is_valid)
     total, n_nan = int(invalid.sum()), int(nan.sum())
     if not (n_nan or unbeatable.any() or total >= INVALID_SHARE * len(run)):
+        return None
+    if n_nan == total and _are_screened(facts, nan):
         return None
 
     first = int(invalid.argmax())
@@ -48,6 +52,14 @@ def invalid_fitness(facts: Facts) -> Finding | None:
         {"invalid": total, "share": share, "nan": n_nan, "first_id": first},
         advice,
     )
+
+
+def _are_screened(facts: Facts, nan: BoolArray) -> bool:
+    """DEAP's selections let NaN through, so a program in which it never breeds expects it."""
+    run = facts.run
+    could_breed = np.intersect1d(np.flatnonzero(nan), run.members[: -facts.population_sizes[-1]])
+    is_telling = facts.settings.source == "deap" and len(could_breed) >= MIN_SCREENED
+    return bool(is_telling and len(run.parent_ids) and not nan[run.parent_ids].any())
 
 
 def _region(facts: Facts, invalid: BoolArray) -> str:

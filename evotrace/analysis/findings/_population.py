@@ -20,6 +20,10 @@ WASTED_SHARE = 0.25
 WASTED_SHARE_DISCRETE = 0.5
 WASTED_MIN_EVALUATIONS = 100
 LAST_SHARE_OF_GAIN = 0.1
+# Repeats that take this share of the usual time come from a cache inside the objective. The time
+# of a briefer call says more about the machine than about the objective.
+CACHED_TIME = 0.1
+BRIEF_SECONDS = 1e-4
 
 BLOAT_GROWTH = 2.0
 BLOAT_SHARE_OF_GAIN = 0.2
@@ -98,6 +102,9 @@ def wasted_evaluations(facts: Facts) -> Finding | None:
     total, n_repeats = int(judged.sum()), int(repeats.sum())
     limit = WASTED_SHARE if facts.is_real else WASTED_SHARE_DISCRETE
     if total < WASTED_MIN_EVALUATIONS or n_repeats < limit * total:
+        return None
+    usual = np.median(run.seconds[facts.is_new])
+    if usual > BRIEF_SECONDS and np.quantile(run.seconds[repeats], 0.75) < CACHED_TIME * usual:
         return None
     unchanged = int((repeats & facts.is_copy).sum())
     if not facts.is_real and unchanged < limit * total and not _repeats_early(facts, limit):

@@ -17,6 +17,7 @@ from evotrace.analysis.findings._reward import (
 )
 from evotrace.analysis.findings._rule import SYMPTOMS, rule
 from evotrace.analysis.findings._settings import PROPORTIONAL
+from evotrace.model import CaveatCode
 
 # Selection may also show as this much more survival among the children that beat their parents.
 SURVIVAL_EDGE = 0.3
@@ -27,6 +28,7 @@ LATE_WINS_UNDER_DRIFT = 0.95
 # A search that keeps restarting wins less often, but this share still beats all early ones.
 PAST_EARLY_BEST = 0.25
 NO_PULL = 1.5
+LEANING_WINS = 0.6
 
 SHARE_NEGATIVE = 0.05
 
@@ -115,6 +117,12 @@ def no_selection_pressure(facts: Facts) -> Finding | None:
     if is_clear and correlation > 0:
         return None
     wins, past_early_best = late_wins(facts, int(np.sum(cohorts == 0)))
+    # Too few were seen to be sure, but they point the right way, and so does the outcome.
+    if correlation >= CORRELATION and wins >= LEANING_WINS:
+        return None
+    # Selection may lie wholly in who survives, as in differential evolution.
+    if run.has_caveat(CaveatCode.UNSURE_POPULATIONS) and past_early_best >= PAST_EARLY_BEST:
+        return None
     evidence = {"correlation": correlation, "late_wins": wins}
     outcome = f"A late member beats an early individual {percent(wins)} of the time"
     survival, other_survival = survival_shares(facts)

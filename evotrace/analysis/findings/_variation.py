@@ -22,9 +22,8 @@ NEARLY_ALL = 0.95
 MIN_PAIRS = 20
 MAX_PAIRS = 200
 # Operators that are meant to leave a genome as it is, or to change only a faulty one.
-_MAY_IDLE = re.compile(
-    r"cop(y|ies)|clon|reprod|elit|surviv|migra|^sel|repair|^no(crossover|mutation)|evaluat", re.I
-)
+_MAY_IDLE = re.compile(r"cop(y|ies)|clon|reprod|elit|surviv|migra|^sel|repair|evaluat", re.I)
+_NONE = re.compile(r"no_?(cross|mut)", re.I)
 # The operators, the generation, the proof in words, and in numbers.
 _Idle = tuple[list[str], int, str, dict[str, float]]
 
@@ -70,12 +69,17 @@ def idle_operator(facts: Facts) -> Finding | None:
     return None
 
 
+def _may_idle(facts: Facts, name: str) -> bool:
+    is_exempt = _MAY_IDLE.search(name) and not facts.settings.is_variation(name)
+    return bool(is_exempt or _NONE.match(name))
+
+
 def _only_copies(facts: Facts) -> Iterator[_Idle]:
     run = facts.run
     codes, chains = run.operator_codes, run.operator_chains
     changed = np.bincount(codes[~facts.is_copy], minlength=len(chains))
     for code in sorted(np.flatnonzero(changed == 0), key=lambda code: len(chains[code])):
-        names = [name for name in chains[code] if not _MAY_IDLE.search(name)]
+        names = [name for name in chains[code] if not _may_idle(facts, name)]
         children = np.flatnonzero((codes == code) & facts.knows_parents)
         # Crossing two equal genomes proves nothing, and a run may record that as one parent.
         if facts.n_parents[children].max(initial=0) > 1:
@@ -95,7 +99,7 @@ def _idle_calls(facts: Facts) -> Iterator[_Idle]:
         name = seen.operator or ""
         # A toolbox holds other functions too, and only a sample of its calls is checked.
         is_operator = settings.source != "deap" or settings.is_variation(name)
-        if is_operator and not _MAY_IDLE.search(name) and (name,) not in made:
+        if is_operator and not _may_idle(facts, name) and (name,) not in made:
             proof = f"in {counted(seen.times, 'call')} that were checked, it left what it was given"
             yield [name], 1, f"{proof} as it was", {"calls": seen.times}
 
