@@ -149,6 +149,15 @@ MISTAKES = {
         loop(mutate=lambda x, rng: np.where(rng.random(6) < 0.2, x == 0, x), name="mutFlipBit"),
         "bit flip",
     ),
+    "flipped digits": (
+        "broken_encoding",
+        loop(
+            first=lambda rng: rng.integers(4, size=(30, 6)),
+            mutate=lambda x, rng: np.where(rng.random(6) < 0.2, x == 0, x),
+            name="mutFlipBit",
+        ),
+        "bit flip",
+    ),
     "out of bounds": (
         "broken_encoding",
         loop(lambda x: sphere(x - 9), before=declare(bounds=(-5, 5))),
@@ -229,6 +238,14 @@ def test_a_search_that_runs_out_of_genomes_says_so(tmp_path):
     analysis = analysis_of(tmp_path, populations(batches, map(sphere, batches)), bounds=(0, 3))
     assert list(by_code(analysis))[:2] == ["no_new_genomes", "solved"]
     assert "16 of the 16 possible" in analysis.findings[0].message
+
+
+def test_selections_that_lead_to_no_child_are_counted(tmp_path):
+    def script(recorder):
+        loop(sizes=[])(recorder)
+        recorder.observed([Observation("selected", "select", "ga.py:3", 25, 25)])
+
+    assert "selected 25 times" in by_code(analysis_of(tmp_path, script))["no_new_genomes"].message
 
 
 def test_generations_without_births_are_counted(tmp_path):

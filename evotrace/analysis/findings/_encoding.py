@@ -27,9 +27,15 @@ class Encoding(NamedTuple):
     fault: str
     is_broken: Callable[[Array], BoolArray]
     advice: str
+    operator: str | None = None  # only its children are judged
 
 
-@rule(_needs.one_search, explains=(*SYMPTOMS, "invalid_fitness", "infeasible"))
+# mealpy searches every type of variable as reals, and decodes them for the objective.
+@rule(
+    _needs.need(lambda facts: facts.settings.source != "mealpy"),
+    _needs.one_search,
+    explains=(*SYMPTOMS, "invalid_fitness", "infeasible"),
+)
 def broken_encoding(facts: Facts) -> Finding | None:
     """Founders are permutations, bits, whole numbers or in bounds, and their children are not."""
     run, start = facts.run, facts.first_id(1)
@@ -46,9 +52,11 @@ def broken_encoding(facts: Facts) -> Finding | None:
     for encoding in _encodings(facts, first):
         rows = _rows(facts, children)
         broken = children[:0] if rows is None else children[encoding.is_broken(rows)]
+        if encoding.operator:
+            broken = broken[(facts.made_by(encoding.operator) & ~facts.is_copy)[broken]]
         if len(broken) < MIN_BROKEN:
             continue
-        operator = _culprit(facts, children, broken)
+        operator = encoding.operator or _culprit(facts, children, broken)
         culprit = f" {facts.settings.named(operator)} makes them." if operator else ""
         return Finding(
             "broken_encoding",
@@ -111,21 +119,19 @@ def _encodings(facts: Facts, founders: Array) -> Iterator[Encoding]:
 
 def _flipped(facts: Facts, founders: Array) -> Iterator[Encoding]:
     """A bit flip turns any other number into 0."""
-    flips = ("mutFlipBit", "BitflipMutation", "BFM")
-    is_used = any(name in flips for chain in facts.run.operator_chains for name in chain)
-    numbers = np.isin(founders, (0, 1)).mean(axis=0) < 0.25
-    if is_used and numbers.any():
-        unseen = numbers & ~(founders == 0).any(axis=0)
-        is_crowded = numbers.sum() / 2 + 1
+    numbers = ~np.isin(founders, (0, 1)).all(axis=0)
+    # pymoo flips only the bits among variables of several types.
+    if facts.settings.source == "pymoo" and not numbers.all():
+        return
+    used = {name for chain in facts.run.operator_chains for name in chain}
+    for flip in sorted(used & {"mutFlipBit", "BitflipMutation", "BFM"}):
         yield Encoding(
             "numbers other than bits",
             "have had some set to 0 or 1 by a bit flip",
-            lambda rows: np.asarray(
-                (rows[:, unseen] == 0).any(axis=1)
-                | (np.isin(rows[:, numbers], (0, 1)).sum(axis=1) >= is_crowded)
-            ),
+            lambda rows: np.asarray((rows[:, numbers] == 0).any(axis=1)),
             "A bit flip suits only 0 and 1. Use a mutation that draws from each variable's range, "
             "such as a uniform one for integers or a Gaussian one for reals.",
+            flip,
         )
 
 

@@ -98,9 +98,14 @@ def shared_fitness(facts: Facts) -> Finding | None:
     """Different genomes that were evaluated together got one value, batch after batch."""
     run = facts.run
     ids = facts.fresh[:EARLY]
+    # Each generation's different genomes, of which a poor search makes few that are new.
+    unlike = np.flatnonzero(facts.is_valid[:EARLY])
+    keys = run.born[unlike] * len(run) + run.first_seen[unlike]
+    unlike = unlike[np.unique(keys, return_index=True)[1]]
     names = (*run.objectives.names, *run.objectives.constraint_names)
-    for name, column in zip(names, [*run.fitness[ids].T, *run.constraints[ids].T], strict=True):
-        batches = _equal_in_a_row(facts, column) or _equal_by_generation(run.born[ids], column)
+    for name, column in zip(names, [*run.fitness.T, *run.constraints.T], strict=True):
+        batches = _equal_in_a_row(facts, column[ids])
+        batches = batches or _equal_by_generation(run.born[unlike], column[unlike])
         if batches is None:
             continue
         sizes, values = batches
@@ -226,7 +231,9 @@ def _swapped(facts: Facts) -> Finding | None:
     np.minimum.at(first_born, run.rank, run.born)
     values = np.bincount(first_born, minlength=run.n_generations + 1)[:-1]
     genomes = facts.per_generation(facts.is_new)
-    if (values > genomes).any() or values.sum() < 0.8 * genomes.sum():
+    # Where many genomes tie anyway, noise brings no new values either.
+    ties = genomes.sum() - values.sum()
+    if (values > genomes).any() or ties > min(genomes.sum() / 5, len(differing) / 4):
         return None
     return Finding(
         "mismatched_fitness",

@@ -119,6 +119,7 @@ def no_new_genomes(facts: Facts) -> Finding | None:
     is_spent = tried >= 0.9 * max(facts.space_size, len(run))
     half = int(facts.population_sizes[-1]) // 2
     seen = next(iter(facts.observed.of(ObservationCode.NO_NEW_GENOMES, half)), None)
+    selections = facts.observed.of(ObservationCode.SELECTED, BARREN_GENERATIONS)
     barren = len(births) - 1 - last
     # A small population may well be left untouched for a few generations.
     by_chance = 5 * last / max(int(np.count_nonzero(births[1:])), 1)
@@ -127,6 +128,8 @@ def no_new_genomes(facts: Facts) -> Finding | None:
         message += "made were duplicates."
     elif barren >= BARREN_GENERATIONS and barren > by_chance:
         message = f"Nothing was evaluated in the last {counted(barren, 'generation')}."
+    elif selections and len(births) == 1 and run.status == "finished":
+        message = f"The program selected {selections[0].times:,} times, and evaluated no child."
     elif is_spent and not facts.is_running:
         message = f"The run ended in generation {len(births) - 1}, when it could hardly make a "
         message += f"child that was not a duplicate: that generation had only {births[-1]:,}."

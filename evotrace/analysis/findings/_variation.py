@@ -16,8 +16,7 @@ from evotrace.model import BoolArray, IntArray, ObservationCode
 MIN_USES = 50
 # Of the calls that a trace has checked: so many must show the mistake, and this share.
 MIN_CALLS = 20
-MIN_DROPPED = 5
-MIN_VIEWS = 10
+MIN_PROOFS = 5  # of a mistake that chance cannot imitate
 NEARLY_ALL = 0.95
 MIN_PAIRS = 20
 MAX_PAIRS = 200
@@ -31,7 +30,7 @@ _Idle = tuple[list[str], int, str, dict[str, float]]
 @rule(explains=SYMPTOMS)
 def result_dropped(facts: Facts) -> Finding | None:
     """An operator returns new genomes, and the program uses none of them."""
-    for seen in facts.observed.of(ObservationCode.DROPPED, MIN_DROPPED, NEARLY_ALL):
+    for seen in facts.observed.of(ObservationCode.DROPPED, MIN_PROOFS, NEARLY_ALL):
         return Finding(
             "result_dropped",
             1,
@@ -111,7 +110,7 @@ def _idle_calls(facts: Facts) -> Iterator[_Idle]:
 )
 def one_sided_crossover(facts: Facts) -> Finding | None:
     """Of two siblings, one takes genes from the other, which gets none in return."""
-    views = facts.observed.of(ObservationCode.NUMPY_VIEW, MIN_VIEWS, NEARLY_ALL)
+    views = facts.observed.of(ObservationCode.NUMPY_VIEW, MIN_PROOFS, NEARLY_ALL)
     watched = ((each.operator, 1, each.times, each.chances) for each in views)
     for operator, generation, pairs, checked in chain(watched, _lopsided_siblings(facts)):
         return Finding(
