@@ -78,7 +78,8 @@ def _drawn(data: Table) -> rich.table.Table:
     for k in range(data.n_keys, len(data.head)):
         width = max(len(str(row[k])) for row in [*data.rows, *data.footer])
         title, side = Text(visible(data.head[k])), "left" if data.head[k] == "p" else "right"
-        width = max(width, min(len(title), 11))
+        longest_word = max(map(len, title.plain.split()), default=0)
+        width = max(width, min(len(title), 11), min(longest_word, _NAME_WIDTH))
         table.add_column(title, justify=side, overflow="fold", width=width)  # type: ignore[arg-type]
     for heading, rows in groupby([*data.rows, *data.footer], lambda row: row[: data.n_keys - 1]):
         if heading:
