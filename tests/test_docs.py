@@ -1,32 +1,51 @@
+"""The manual's code runs, and so do the examples that it calls. Its links lead somewhere."""
+
+import importlib.util
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("integrations/*.md")])
+FOLDERS = ["", "docs/**/", "examples/**/", "integrations/"]
+PAGES = sorted(page for folder in FOLDERS for page in ROOT.glob(f"{folder}*.md"))
+# The extra `test` leaves these out.
+LIBRARIES = {"docs/guide/archives.md": "ribs", "examples/README.md": "optuna"}
 
 
-def samples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+def text(page):
+    return page.read_text(encoding="utf-8")
 
 
 def name(page):
     return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=name)
-def test_a_pages_code_runs(page, python, script):
-    assert "EvotraceWarning" not in python(script("\n".join(samples(page)))).stderr
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("^```(python|console)$", text(page), re.M)],
+    ids=name,
+)
+def test_a_pages_code_runs(page, python):
+    library = LIBRARIES.get(name(page))
+    if library and not importlib.util.find_spec(library) and not os.environ.get("CI"):
+        pytest.skip(f"{library} is not installed")
+    assert "EvotraceWarning" not in python(ROOT / "docs/tools/pages.py", page).stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_a_pages_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text(page)):
         file, _, anchor = target.partition("#")
         destination = page.parent / file if file else page
         assert destination.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", destination.read_text(encoding="utf-8"), re.M)
-            slugs = [re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings]
+            headings = re.findall(r"^#+ (.*)", text(destination), re.M)
+            slugs = [re.sub(r"[^\w\- ]", "", line.lower()).replace(" ", "-") for line in headings]
             assert anchor in slugs, target
+
+
+def test_every_picture_is_shown():
+    shown = {file for page in PAGES for file in re.findall(r"images/(\S+\.png)", text(page))}
+    assert shown == {path.name for path in ROOT.glob("docs/images/*.png")}
