@@ -38,6 +38,42 @@ def record(path, kind, size, generations, dimension, seed=7, objectives=1):
             recorder.generation(ids)
 
 
+def record_archive(path, size, generations, dimension, side=100):
+    """MAP-Elites on a grid over the first two variables."""
+    rng = np.random.default_rng(7)
+    create, mutate, cost = _real(rng, dimension)
+    ids, best = np.full(side**2, -1), np.full(side**2, np.inf)
+    elites = np.zeros((side**2, dimension))
+    with evotrace.trace(path, bounds=(-5, 5), live=False) as recorder:
+        recorder.describe_archive(shape=(side, side), ranges=[(-5, 5)] * 2, offset=10**4)
+        for generation in range(generations):
+            parents = rng.choice(np.flatnonzero(ids >= 0), size) if generation else None
+            x = mutate(elites[parents]) if generation else create(size)
+            values = cost(x)
+            born = recorder.evaluated(
+                x, values, ids[parents] if generation else None, "mutation", measures=x[:, :2]
+            )
+            cells = ((x[:, :2] + 5) * side / 10).astype(int).clip(0, side - 1) @ (side, 1)
+            order = np.argsort(-values)  # so that the best of a cell is assigned last
+            new = order[values[order] < best[cells[order]]]
+            ids[cells[new]], best[cells[new]], elites[cells[new]] = born[new], values[new], x[new]
+            recorder.generation(ids.reshape(side, side))
+
+
+def record_weights(path, generations, genes):
+    """An evolution strategy on a network's float32 weights, with 20 children a generation."""
+    rng = np.random.default_rng(7)
+    centre = rng.standard_normal(genes, np.float32)
+    with evotrace.trace(path, live=False):
+        for _ in range(generations):
+            x = rng.random((20, genes), np.float32)
+            x *= 0.01
+            x += centre - 0.005
+            values = np.einsum("ij,ij->i", x, x)
+            centre = x[values.argmin()].copy()
+            evotrace.log(x, values)
+
+
 def _real(rng, d):
     centre, scales = rng.uniform(-2, 2, d), np.logspace(0, 1, d)
 
@@ -139,6 +175,21 @@ def _tree(rng, d):
     return _one_by_one(lambda: evotrace.Tree(grow(4)), mutate, cost)
 
 
+def _text(rng, d):
+    def line():
+        return "    x{} = x{} + {}".format(*rng.integers(0, 30, 3))
+
+    def mutate(program):
+        lines = program.split("\n")
+        k, removed, added = rng.integers(0, (len(lines) + 1, 3, 3))
+        return "\n".join([*lines[:k], *(line() for _ in range(added)), *lines[k + removed :]])
+
+    def cost(program):
+        return abs(program.count("\n") - d) - program.count("7") / 10
+
+    return _one_by_one(lambda: "\n".join(line() for _ in range(d)), mutate, cost)
+
+
 KINDS = {
     "real": _real,
     "bit": _bit,
@@ -148,4 +199,5 @@ KINDS = {
     "set": _set,
     "sequence": _sequence,
     "tree": _tree,
+    "text": _text,
 }

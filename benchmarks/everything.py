@@ -1,12 +1,13 @@
 """Every feature, through Python and the command line, cold and warm, with peak memory.
 
 python benchmarks/everything.py              all of it, in about ten minutes
-python benchmarks/everything.py targets      only the whole command against scikit-learn's MDS
+python benchmarks/everything.py targets      only the commands that have a target
 python benchmarks/everything.py tree 1+1     only the cases whose names hold one of the words
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from _measure import report
-from _workloads import KINDS, record
+from _workloads import KINDS, record, record_archive, record_weights
 
 import evotrace
 
@@ -32,6 +33,8 @@ CASES = {
     "real 1+1 x 10^5": ("real", 1, 100_000, 20, 1),
     "real 10^5 x 10": ("real", 100_000, 10, 20, 1),
     "bit 10^6": ("bit", 1000, 1000, 100, 1),
+    "archive 10^4": ("archive", 100, 100, 20, 1),
+    "archive 10^5": ("archive", 200, 500, 20, 1),
 }
 for kind in list(KINDS)[1:]:
     variables = {"bit": 100, "mixed": 9}.get(kind, 40)
@@ -90,7 +93,7 @@ def make(folder, name):
 
 def run_cases(folder, names):
     print("Seconds. Python is warm, step by step; the commands each start a fresh process.")
-    columns = [*STEPS, "python", "analyze", "GB", "export", "compare", "info"]
+    columns = [*STEPS, "python", "analyze", "GB", "csv", "parquet", "import", "compare", "watch"]
     print(f"{'':<24}", *(f"{column:>8}" for column in columns))
     for name in names:
         store, out = make(folder, name), folder / "out"
@@ -98,9 +101,15 @@ def run_cases(folder, names):
         small = make(folder, "real 500" if kind == "real" else f"{kind} 10^4")
         steps = json.loads(process(__file__, "--steps", small, store, out)[2])
         figures = [*steps.values(), sum(steps.values()), *command("analyze", store, "-o", out)]
-        figures.append(command("export", store, "--format", "csv")[0])
+        for kind in ("csv", "parquet"):
+            table = folder / f"table.{kind}"
+            figures.append(command("export", store, "--format", kind, "-o", table)[0])
+        figures.append(command("import", folder / "table.csv", "-o", folder / "imported")[0])
         figures.append(command("compare", store, "-o", folder / "compared")[0])
-        figures.append(command("info", store)[0])
+        figures.append(command("watch", store, "--once")[0])
+        shutil.rmtree(folder / "imported")
+        for table in folder.glob("table.*"):
+            table.unlink()
         print(f"{name:<24}", *(f"{figure:8.2f}" for figure in figures), flush=True)
 
 
@@ -115,9 +124,21 @@ def run_targets(folder):
     command("analyze", make(folder, "real 10^5"), "-o", out, **fresh)  # its kernels differ
     large, gigabytes = command("analyze", make(folder, "real 10^6"), "-o", out, **fresh)
     report(f"analyze 2,500, first time ({first:.1f} s)", first / unit, "units", at_most=1)
-    report(f"analyze 2,500 ({warm:.2f} s)", warm / unit, "units", at_most=0.25)
-    report(f"analyze 10^6, D = 20 ({large:.1f} s)", large / unit, "units", at_most=2)
+    report(f"analyze 2,500 ({warm:.2f} s)", warm / unit, "units", at_most=0.2)
+    report(f"analyze 10^6, D = 20 ({large:.1f} s)", large / unit, "units", at_most=1)
     report("  peak memory", gigabytes, "GB", at_most=2)
+    process(__file__, "--ten-million", store := folder / "large.zarr")
+    seconds, gigabytes = command("analyze", store, "-o", out, **fresh)
+    report(f"analyze 10^7, D = 20 ({seconds:.1f} s)", seconds / unit, "units", at_most=3)
+    report("  peak memory", gigabytes, "GB", at_most=3)
+    for generations, genes in ((100, 10**5), (30, 10**6)):
+        shutil.rmtree(store)
+        logging = process(__file__, "--weights", store, generations, genes)[1]
+        seconds, gigabytes = command("analyze", store, "-o", out, **fresh)
+        label = f"{20 * generations:,} x {genes:,} float32 genes"
+        report(f"analyze {label} ({seconds:.1f} s)", gigabytes, "GB", at_most=2)
+        report(f"  log, with a population of {80 * genes / 2**30:.3f} GB", logging, "GB")
+        report("  watch", command("watch", store, "--once")[1], "GB")
     for arguments in (["--help"], ["info", small]):
         report(
             f"evotrace {arguments[0]}", np.median([command(*arguments)[0] for _ in range(5)]), "s"
@@ -127,8 +148,15 @@ def run_targets(folder):
 def main(*arguments):
     match arguments:
         case "--record", store, name:
-            *shape, objectives = CASES[name]
-            record(store, *shape, objectives=objectives)
+            kind, *shape, objectives = CASES[name]
+            if kind == "archive":
+                record_archive(store, *shape)
+            else:
+                record(store, kind, *shape, objectives=objectives)
+        case "--ten-million", store:
+            record(store, "real", 2000, 5000, 20)
+        case "--weights", store, generations, genes:
+            record_weights(store, int(generations), int(genes))
         case "--paper", store:
             with evotrace.trace(store, live=False):
                 evotrace.algorithms.generational(evotrace.problems.continuous_optima(15), seed=11)
