@@ -94,11 +94,23 @@ def values(column: Any, decimal: str) -> list[Any]:
     return list(map(parsed.__getitem__, found))
 
 
-def genomes(column: Any, decimal: str) -> list[Any]:
-    """Cells that each hold a whole genome: a list, numbers side by side, bits, or other text."""
+def genomes(column: Any, decimal: str, is_exact: bool) -> list[Any]:
+    """Cells that each hold a whole genome: a list, numbers side by side, bits, or other text.
+
+    Our export ``is_exact``: only brackets make a list there. Spaces around a text are its genes
+    in such a table, or if it has several lines.
+    """
     if is_list(column) or pyarrow.types.is_struct(column.type):
         return list(column.to_pylist())
-    return [_genome(text or "", decimal) for text in words(column)]
+    found = [
+        text if is_exact and not text.startswith(tuple("[({")) else _genome(text, decimal)
+        for text in (word or "" for word in words(column))
+    ]
+    written = column.cast("string").fill_null("").to_pylist() if str in map(type, found) else found
+    return [
+        text if type(genome) is str and (is_exact or "\n" in genome) else genome
+        for genome, text in zip(found, written, strict=True)
+    ]
 
 
 def id_lists(column: Any) -> tuple[Any, IntArray]:

@@ -35,7 +35,8 @@ class Genomes:
         """The genomes, and if it is wanted a hash of each."""
         genomes: Any
         if self._whole is not None:
-            genomes = block.unescaped(_cells.genomes(block.arrays[self._whole], block.decimal))
+            cells, is_export = block.arrays[self._whole], block.columns.is_export
+            genomes = block.unescaped(_cells.genomes(cells, block.decimal, is_export))
         elif self._texts:
             genomes = self._as_dicts(block)
         else:

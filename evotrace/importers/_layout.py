@@ -68,7 +68,7 @@ def find_layout(
 
 
 def _split(sample: str, is_known: Callable[[str], bool]) -> tuple[str, Rows, int]:
-    """The separator that gives the most rows of one width, those rows, and that width."""
+    """The separator whose rows of one width cover the most lines, those rows, and that width."""
     candidates = []
     for separator in _SEPARATORS:
         rows = _rows(sample, separator)
@@ -76,7 +76,8 @@ def _split(sample: str, is_known: Callable[[str], bool]) -> tuple[str, Rows, int
         full = [row for _, row in rows if len(row) == width]
         # Decimal commas and spaces after separators split rows too, but not the header alike.
         has_names = any(is_known(cell) for row in full[:50] for cell in row[:100])
-        score = len(full) * (3 if has_names else 1) / (2 if separator == " " else 1)
+        n_lines = sum(1 + "".join(row).count("\n") for row in full)  # a cell may hold a program
+        score = n_lines * (3 if has_names else 1) / (2 if separator == " " else 1)
         candidates.append((score, separator, rows, width))
     score, separator, rows, width = max(candidates, key=lambda candidate: candidate[0])
     if not score:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from evotrace.errors import InputError
 from evotrace.importers._layout import Layout, find_layout
 
 BLOCK_BYTES = 4 << 20
-_SAMPLE_LINES = 300
+_SAMPLE_ROWS = 300
 _LONGEST_ROW = 1 << 28
 
 
@@ -28,7 +28,10 @@ def read_text(
     """Columns are text, but for those of real numbers in a block that has nothing else in them."""
     blocks = _blocks(path, encoding)
     lines = next(blocks, b"").removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True)
-    layout = find_layout(b"".join(lines[:_SAMPLE_LINES]).decode(), is_known, decimal, header)
+    quotes = accumulate(line.count(b'"') for line in lines)
+    row_ends = (k + 1 for k, count in enumerate(quotes) if count % 2 == 0)
+    sample = b"".join(lines[: next(islice(row_ends, _SAMPLE_ROWS, None), None)])
+    layout = find_layout(sample.decode(), is_known, decimal, header)
     return layout, _parse_ahead(chain([b"".join(lines[layout.skipped :])], blocks), layout)
 
 

@@ -55,6 +55,16 @@ def test_our_own_export(traced, store, tmp_path, format):
             np.testing.assert_equal(run.space.lower, original.space.lower)
 
 
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_exported_strings_come_back_as_they_were(store, tmp_path, format):
+    strings = [" a b", "a b ", "0123", "0101", "1.5", "=1+1"]
+    with evotrace.trace(tmp_path / "strings.zarr") as recorder:
+        recorder.generation(recorder.evaluated(strings, range(6)))
+    export(tmp_path / "strings.zarr", tmp_path / f"all.{format}", format)
+    (run,) = evotrace.from_table(tmp_path / f"all.{format}", store)
+    assert list(run.genomes) == strings
+
+
 @pytest.mark.parametrize("logs_all", [True, False])
 def test_iohprofiler(store, tmp_path, logs_all):
     ioh = pytest.importorskip("ioh")

@@ -160,6 +160,15 @@ def test_genomes(load, header, cells, genomes):
     np.testing.assert_equal(np.asarray(run.genomes).tolist(), genomes)
 
 
+@pytest.mark.parametrize("n_lines", [30, 400])
+def test_cells_that_hold_programs_of_many_lines(load, n_lines):
+    programs = ["\n".join(f"  x{k} = x{row} + {k}" for k in range(n_lines)) for row in range(20)]
+    rows = "".join(f'"{program}",{row}.5\n' for row, program in enumerate(programs))
+    (run,) = load("genome,fitness\n" + rows)
+    assert list(run.genomes) == programs
+    assert run.fitness[:, 0].tolist() == [row + 0.5 for row in range(20)]
+
+
 def test_a_matrix_without_a_header(load):
     text = "   1.0e+00   2.5e-01   3.0e+00   4.0e+00\n   2.0e+00   5.0e-01   1.0e+00   9.0e+00\n"
     (run,) = load(text, generation="1", fitness=["3", "4"], maximize="4")
