@@ -8,7 +8,7 @@ watch: [README.md, evotrace]
 theme:
   name: material
   font: false  # no request to another host
-  features: [navigation.tabs, navigation.footer, navigation.indexes, content.code.copy]
+  features: [navigation.tabs, navigation.footer, navigation.expand, content.code.copy]
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default }
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
@@ -65,7 +65,7 @@ nav:
       - guide/long-runs.md
       - Examples: examples/README.md
   - Methods:
-      - methods/README.md
+      - Overview: methods/README.md
       - methods/recording.md
       - methods/libraries.md
       - methods/deap.md

@@ -63,9 +63,9 @@ def diagnose(title, crossover, mutation, **settings):
 
 
 diagnose("1. As first written", tools.cxTwoPoint, swap_two)
-diagnose("2. With a crossover for routes", tools.cxOrdered, swap_two)
+diagnose("2. With an in-place mutation", tools.cxTwoPoint, tools.mutShuffleIndexes, indpb=0.05)
 shuffling = tools.cxOrdered, tools.mutShuffleIndexes
-finding = diagnose("3. With a mutation that works in place", *shuffling, indpb=0.05)
+finding = diagnose("3. With a crossover for routes", *shuffling, indpb=0.05)
 
 advised = getattr(tools, finding.changes["mutate"])
 for seed in range(8):

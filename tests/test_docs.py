@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from evotrace.analysis.findings import ALARMS, REMARKS
+
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["", "docs/**/", "examples/**/", "integrations/"]
 PAGES = sorted(page for folder in FOLDERS for page in ROOT.glob(f"{folder}*.md"))
@@ -49,3 +51,8 @@ def test_a_pages_links_lead_somewhere(page):
 def test_every_picture_is_shown():
     shown = {file for page in PAGES for file in re.findall(r"images/(\S+\.png)", text(page))}
     assert shown == {path.name for path in ROOT.glob("docs/images/*.png")}
+
+
+def test_every_finding_has_an_example():
+    listed = re.findall(r"<!-- finding: (\w+) -->", text(ROOT / "docs/reference/findings.md"))
+    assert listed == [*ALARMS, *REMARKS]

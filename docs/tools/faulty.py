@@ -1,5 +1,6 @@
 """A small program for each finding, which raises it."""
 
+import copy
 import math
 import operator
 import random
@@ -153,6 +154,9 @@ flips = {"function": tools.mutFlipBit, "indpb": 0.05}
 bits = partial(random.choices, [0, 1], k=30)
 
 PROGRAMS = {
+    "parents_not_cloned": traced(ga, mistake="no clone"),
+    "shallow_copy": traced(ga, clone=copy.copy),
+    "result_dropped": traced(ga, mutate=shifted_copy),
     "shared_fitness": traced(pymoo, GA(40), lambda x: np.full(len(x), (x**2).sum())),
     "mismatched_fitness": traced(pymoo, NSGA2(40), lambda x: zdt(x).T, n_obj=2),
     "stale_fitness": traced(ga, mistake="no del"),

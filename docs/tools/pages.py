@@ -18,6 +18,7 @@ import re
 import shlex
 import subprocess
 import sys
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -29,6 +30,7 @@ BLOCK = re.compile(
     r"(?:\n```text\n(?P<output>(?s:.*?))^```\n)?",
     re.M,
 )
+WIDTH, WIDEST = 110, 130  # A table may stand out a little. A longer line is prose, and is wrapped.
 PROGRAMS = {"python": [sys.executable], "evotrace": [sys.executable, "-m", "evotrace"]}
 
 
@@ -82,7 +84,12 @@ def _excerpt(output: str, show: str | None) -> str:
     start = _find(first, output, 0) if first else 0
     stop = _find(after, output, start + 1) if after else len(output)
     lines = ["…"] * (start > 0) + output[start:stop].strip("\n").splitlines() + ["…"] * bool(after)
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+    return "".join(f"{_wrapped(line.rstrip())}\n" for line in lines)
+
+
+def _wrapped(line: str) -> str:
+    indent = " " * (len(line) - len(line.lstrip()))
+    return line if len(line) <= WIDEST else textwrap.fill(line, WIDTH, subsequent_indent=indent)
 
 
 def _find(pattern: str, output: str, start: int) -> int:

@@ -54,7 +54,7 @@ class Measures:
 
     @cached_property
     def novelty(self) -> FloatArray:
-        """``(n,)`` SCN: the distance to the closest individual of any earlier generation."""
+        """``(n,)`` the distance to the closest individual of any earlier generation."""
         values, self.search = metrics.search_novelty(
             self.points, self.run.born, self.novelty_sample
         )

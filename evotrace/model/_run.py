@@ -57,6 +57,11 @@ class Run:
     it has a ``Mark`` that says otherwise.
 
     Attributes:
+        number: Its number in the store at ``path``, from 0.
+        tags: Its labels.
+        status: ``running``, ``finished`` or ``failed``.
+        provenance: What was run, when, and with which versions.
+        n_generations: How many generations have ended.
         fitness: ``(n, objectives)``, exactly as the user's code gave it.
         parentage: ``(n,)`` codes of ``Parentage``.
         parent_ids: All parents end to end; ``parents_end`` says where each individual's end.
@@ -113,6 +118,7 @@ class Run:
 
     @cached_property
     def genomes(self) -> Genomes:
+        """Indexed and sliced like an ``(n, D)`` array, or a sequence if their sizes vary."""
         return Genomes(self._source, "genome", partial(getattr, self, "_symbols"))
 
     @cached_property
@@ -122,10 +128,12 @@ class Run:
 
     @cached_property
     def space(self) -> Space:
+        """The kind of genome, and its variables with their names and bounds."""
         return Space.of(self.genomes, self.problem)
 
     @cached_property
     def objectives(self) -> Objectives:
+        """The names and directions of the objectives, and what makes an individual feasible."""
         specs = self._source.specs
         n_constraints = _amendments.n_constraints(self._source)
         return Objectives.of(self.problem, specs["fitness"].row_shape[0], n_constraints)

@@ -17,29 +17,40 @@ EXACT_IN_FLOAT = 2**53
 
 
 class Parentage(IntEnum):
-    """How much is known of an individual's parents."""
+    """How much is known of an individual's parents.
+
+    Attributes:
+        UNKNOWN: The trace did not see how it was made.
+        FOUNDER: It begins a line of descent, as the first population does.
+        EXACT: These are its parents.
+        PARTIAL: Some of its parents may be missing.
+        SAMPLED: It was drawn from a distribution, and has none.
+        TWIN: Each parent has the genes of a true parent, but may be that one's twin.
+    """
 
     UNKNOWN = 0
     FOUNDER = 1
     EXACT = 2
     PARTIAL = 3
     SAMPLED = 4
-    #: Each parent has the genes of a true parent, but may be that one's twin.
     TWIN = 5
 
 
 class Mark(IntFlag):
-    """What sets a row apart from an ordinary evaluation. The first four exclude each other."""
+    """What sets a row apart from an ordinary evaluation. The first four exclude each other.
 
-    #: It was evaluated outside the trace.
+    Attributes:
+        ADOPTED: It was evaluated outside the trace.
+        CACHED: Its fitness was looked up, and the objective was not called.
+        SKIPPED: The objective was not called and it has no fitness, as for an infeasible trial.
+        STALE: Its genes changed after it was evaluated, and it kept the fitness of the old ones.
+        UNCHECKED: The framework did not show its constraints, so they are NaN.
+    """
+
     ADOPTED = 1
-    #: Its fitness was looked up, and the objective was not called.
     CACHED = 2
-    #: The objective was not called and it has no fitness, as for an infeasible trial.
     SKIPPED = 4
-    #: Its genes changed after it was evaluated, and it kept the fitness of the old ones.
     STALE = 8
-    #: The framework did not show its constraints, so they are NaN.
     UNCHECKED = 16
 
     @property
