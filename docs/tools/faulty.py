@@ -158,7 +158,9 @@ PROGRAMS = {
     "shallow_copy": traced(ga, clone=copy.copy),
     "result_dropped": traced(ga, mutate=shifted_copy),
     "shared_fitness": traced(pymoo, GA(40), lambda x: np.full(len(x), (x**2).sum())),
-    "mismatched_fitness": traced(pymoo, NSGA2(40), lambda x: zdt(x).T, n_obj=2),
+    "mismatched_fitness": traced(
+        pymoo, NSGA2(40), lambda x: np.array([squares(x), squares(1 - x)]), n_obj=2
+    ),
     "stale_fitness": traced(ga, mistake="no del"),
     "offspring_unused": traced(ga, mistake="not replaced"),
     "unsuited_selection": traced(ga, select=tools.selRoulette),
