@@ -283,6 +283,19 @@ def test_random_immigrants_do_not_start_a_run(tmp_path, count, has_log):
     assert (run.parentage == Parentage.FOUNDER).sum() == SIZE + count * STEPS
 
 
+def test_immigrants_that_are_varied_before_any_evaluation_are_founders(tmp_path):
+    toolbox = toolbox_for()
+
+    def program():
+        pop = evaluate(toolbox, toolbox.population(SIZE))
+        for _ in range(STEPS):
+            pop = step(toolbox, pop)
+            pop[:3] = evaluate(toolbox, algorithms.varAnd(toolbox.population(3), toolbox, 1, 0.5))
+
+    _, (run,) = record(tmp_path, program)
+    assert (run.parentage == Parentage.FOUNDER).sum() == SIZE + 3 * STEPS
+
+
 def test_threads_with_a_trace_each_stay_apart(tmp_path):
     toolbox, both_are_tracing = toolbox_for(), threading.Barrier(2)
 

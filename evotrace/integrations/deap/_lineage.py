@@ -196,6 +196,8 @@ class Lineage:
         # Two founders may be equal by chance, so equal genes make a copy only where it is usual.
         elif found := likeliest(alike, with_rows=species.rewraps):
             state, species.rewraps = found, True
+        elif any(each.fitness is None and each.parentage is FOUNDER for each in alike):
+            state.parentage = FOUNDER  # the clone of one that was never evaluated
         if entry is None or state is not entry[1] or species.copier.annotations is None:
             state.genes = genes  # they may have been bare, or a tree's nodes before pickling
         return self.attach(wvalues if entry is None and wvalues else fitness, state)
