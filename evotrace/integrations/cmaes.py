@@ -6,7 +6,7 @@ import numpy as np
 
 from evotrace.integrations.core import Adapter, Follower, Patch, Watch
 from evotrace.model import Parentage, Problem, Variable
-from evotrace.recording import Individual, Session, as_settings
+from evotrace.recording import Individual, Session, as_number, as_settings
 
 
 class _Strategy(Follower):
@@ -56,18 +56,17 @@ def _ask(session: Session, optimiser: Any) -> Watch:
 def _tell(session: Session, optimiser: Any, solutions: Any) -> Watch:
     strategy = _Strategy.of(session, optimiser)
     told, values, *safety = zip(*solutions, strict=True)  # now, since the list is sorted in place
-    is_safe = hasattr(optimiser, "safety_threshold")
     is_plain = type(told[0]) is np.ndarray and not strategy.asked
-    ids = strategy.run.record(
-        np.array(told if is_plain else list(map(strategy.genome, told)), float),
-        np.array(values),
-        operator=strategy.name,
-        parentage=Parentage.SAMPLED,
-        constraints=np.subtract(safety[0], optimiser.safety_threshold) if is_safe else None,
-    )
+    points = np.array(told if is_plain else list(map(strategy.genome, told)), float)
+    birth = (), (strategy.name,), Parentage.SAMPLED
+    rows = [Individual(*row, *birth) for row in zip(points, map(as_number, values), strict=True)]
+    if hasattr(optimiser, "safety_threshold"):
+        for row, measured in zip(rows, safety[0], strict=True):
+            row.constraints = np.ravel(np.subtract(measured, optimiser.safety_threshold))
+    strategy.run.extend(rows)
     strategy.asked.clear()
     yield
-    strategy.run.population(ids)
+    strategy.run.queue_population(rows)
 
 
 def _tell_some(session: Session, optimiser: Any, observation: Any) -> Watch:
