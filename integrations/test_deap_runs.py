@@ -66,6 +66,22 @@ def test_every_kind_of_loop_gives_the_same_generations(tmp_path, signal):
     assert_same(run, reference(tmp_path))
 
 
+def test_a_shrinking_population_with_a_logbook_keeps_its_generations(tmp_path):
+    sizes = [40, 36, 32, 28, 24, 20]
+    toolbox, logbook = toolbox_for(), tools.Logbook()
+    random.seed(0)
+    with evotrace.trace(tmp_path, live=False):
+        population = toolbox.population(sizes[0])
+        evaluate(toolbox, population)
+        logbook.record(gen=0)
+        for generation, size in enumerate(sizes[1:], 1):
+            offspring = algorithms.varAnd(toolbox.select(population, size), toolbox, 0.1, 0.1)
+            evaluate(toolbox, offspring)
+            population[:] = offspring
+            logbook.record(gen=generation)
+    assert np.diff(evotrace.open_run(tmp_path).members_end, prepend=0).tolist() == sizes
+
+
 def test_survivors_are_what_a_plus_loop_selects(tmp_path):
     toolbox, truth = toolbox_for(), []
     toolbox.register("select", tools.selBest)

@@ -114,8 +114,9 @@ class Audit:
             self._changed_members += [(member, name) for member in members[:1]]
             self._count(Code.PARENT_NOT_CLONED, name, False)
         for operand, state, found in zip(operands, states, originals, strict=True):
-            for member in found if any(changed) else ():
-                is_shared = member.fitness is fitness_of(operand) or copy(member) != state.genes
+            is_shared = self._shares_fitness(operand)
+            if is_shared or (found and any(changed)):
+                is_shared = is_shared or copy(found[0]) != state.genes
                 self._count(Code.SHALLOW_COPY, name, is_shared)
         is_pair = type(result) in (tuple, list) and len(result) == len(operands) == 2
         if is_pair and isinstance(operands[0], np.ndarray) and any(changed):
@@ -165,6 +166,10 @@ class Audit:
 
     def _has(self, individual: Any) -> bool:
         return id(individual) in map(id, self._population)
+
+    def _shares_fitness(self, individual: Any) -> bool:
+        fitness = fitness_of(individual)
+        return any(each.fitness is fitness and each is not individual for each in self._population)
 
     def _count(self, code: Code, name: str, happened: bool, chances: int = 1) -> None:
         self._tally.count(code, name, self.usages[name].place, int(happened), chances)

@@ -146,8 +146,7 @@ class Generations:
 
         def rank(group: Group) -> tuple[bool, ...]:
             uses = (each for each in groups if each.sign >= Sign.COMPILED)
-            is_trusted = group.site in self.proven and group.site not in self.misleading
-            fits = len(group.members) == size or (is_trusted and group.sign >= Sign.COMPILED)
+            fits = len(group.members) == size or self._is_trusted(group)
             fits = fits or len({each.sign for each in uses if each.has(group.members)}) > 1
             return fits, 4 * len(group.members) >= size, not group.is_weak
 
@@ -155,6 +154,11 @@ class Generations:
 
     def forget(self) -> None:
         self.groups, self.signs, self._sites = [], set(), {}
+
+    def _is_trusted(self, group: Group) -> bool:
+        """Whether its site has shown the population, and never another group."""
+        is_proven = group.site in self.proven and group.site not in self.misleading
+        return is_proven and group.sign >= Sign.COMPILED
 
     def _goes_on_with(self, row: State) -> bool:
         """Whether it is of the next round. Immigrants and repeats may still be of this one."""
@@ -176,7 +180,7 @@ class Generations:
         if surest in (Sign.LOGGED, Sign.COMPILED):
             return self.rhythm < Sign.CULLED
         if self.n_reports:  # a loop may report only now and then, or select within species
-            fits = any(len(each.members) == self.size for each in self.groups)
+            fits = any(len(g.members) == self.size or self._is_trusted(g) for g in self.groups)
             is_sure = surest >= Sign.CULLED
             return fits and (is_sure or not (self.always_reports or self.rhythm >= Sign.CULLED))
         return surest >= min(self.rhythm, Sign.CULLED)
