@@ -109,3 +109,14 @@ def test_survival_that_the_record_does_not_show_is_still_selection(tmp_path, see
             x, ids = np.where(wins[:, None], trials, x), np.where(wins, new, ids)
 
     assert "no_selection_pressure" not in alarms(analysis_of(tmp_path, script))
+
+
+@pytest.mark.parametrize("last", [0.5, 0.01])
+def test_growth_that_cuts_the_error_tenfold_is_no_bloat(tmp_path, last):
+    trees = [
+        [evotrace.Tree((("neg", 1),) * 4 * g + ((float(k), 0),)) for k in range(5)]
+        for g in range(20)
+    ]
+    errors = np.r_[100, 50, 10, np.geomspace(1, last, 17)]
+    script = populations(trees, np.repeat(errors[:, None], 5, axis=1))
+    assert ("bloat" in alarms(analysis_of(tmp_path, script))) == (last == 0.5)

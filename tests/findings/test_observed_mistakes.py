@@ -70,6 +70,8 @@ def deap_loop(
     cxpb=0.6,
     invalidates=True,
     replaces=True,
+    assigns=False,
+    scores_founders=True,
 ):
     def script(_):
         random.seed(0)
@@ -79,13 +81,15 @@ def deap_loop(
         toolbox.register("mutate", mutate)
         toolbox.register("select", select)
         population = [kind([random.uniform(-5, 5) for _ in range(8)]) for _ in range(30)]
-        for member in population:
+        for member in population * scores_founders:
             member.fitness.values = toolbox.evaluate(member)
         for _ in range(20):
             offspring = list(map(clone, toolbox.select(population, 30)))
             for a, b in zip(offspring[::2], offspring[1::2], strict=True):
                 if random.random() < cxpb:
-                    toolbox.mate(a, b)
+                    children = toolbox.mate(a, b)
+                    if assigns:
+                        a[:], b[:] = children
                     del a.fitness.values, b.fitness.values
             for child in offspring:
                 if random.random() < 0.5:
@@ -141,6 +145,18 @@ MISTAKES = {
         MATING,
     ),
     "shallow": (deap_loop(clone=copy.copy), "shallow_copy", ["cxTwoPoint"], MATING),
+    "shallow, assigned": (
+        deap_loop(mate=splice, mutate=shake_seldom, clone=copy.copy, assigns=True),
+        "shallow_copy",
+        ["splice"],
+        MATING,
+    ),
+    "idle, on unscored founders": (
+        deap_loop(mutate=shake_a_copy, scores_founders=False),
+        "idle_operator",
+        ["shake_a_copy"],
+        'register("mutate"',
+    ),
     "views": (deap_loop(Vector), "one_sided_crossover", ["cxTwoPoint"], 'register("mate"'),
     "idle, never alone": (
         deap_loop(mutate=shake_a_copy, cxpb=1),
@@ -172,6 +188,7 @@ MISTAKES = {
 }
 INNOCENT = {
     "deap": deap_loop(),
+    "assigned": deap_loop(mate=splice, assigns=True),
     "a low rate": deap_loop(mutate=shake_seldom, cxpb=1),
     "pymoo": nsga2(),
     "copied slices": nsga2(crossover=Swap(np.copy)),

@@ -18,7 +18,7 @@ from evotrace.analysis.findings._settings import PROPORTIONAL
 # With more objectives than this, they are a program's test cases and not goals of their own.
 MAX_OBJECTIVES = 10
 MIN_FOUNDERS = 30
-SHARE_OF_TIES = 0.05
+SHARE_OF_TIES = 0.2  # whole numbers tie now and then without being meant to
 LEADING_CORRELATION = 0.3
 IGNORED_WEIGHT = 0.15
 LEADING_WINS = 0.9

@@ -66,14 +66,17 @@ class Progress:
         best = self.best[self.first :]
         return self.reached(self._negligible(0, best, best[:1] + self.gain))
 
-    def _negligible(self, objective: int, best: FloatArray, late: FloatArray) -> float:
+    @property
+    def _goal(self) -> FloatArray:
         objectives = self._run.objectives
-        goal = objectives.costs(np.array(objectives.optimum or [0.0] * objectives.count))
+        return objectives.costs(np.array(objectives.optimum or [0.0] * objectives.count)) / 2
+
+    def _negligible(self, objective: int, best: FloatArray, late: FloatArray) -> float:
         return float(
             min(
                 SHARE_OF_GAIN * (best[0] - best[-1]),
                 SHARE_OF_SHORTFALL * (np.quantile(late, 0.1) - best[-1]),
-                SHARE_OF_ERROR * abs(best[-1] - goal[objective] / 2),
+                SHARE_OF_ERROR * abs(best[-1] - self._goal[objective]),
             )
         )
 
@@ -98,6 +101,13 @@ class Progress:
         """The share of the whole gain that came after a generation."""
         remaining = self.best[max(generation, self.first)] - self.best[-1]
         return float(remaining / self.gain) if self.gain else 0.0
+
+    def factor_after(self, generation: int) -> float:
+        """How many times closer to the optimum, or else to 0, the best came after a generation."""
+        before, after = self.best[[max(generation, self.first), -1]] - self._goal[0]
+        return (
+            float(before / after) if after < before and not self._run.objectives.is_pareto else 1.0
+        )
 
     def fitness(self, cost: float) -> float:
         """The first objective's cost, as the user's own fitness."""

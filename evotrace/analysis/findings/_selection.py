@@ -155,11 +155,16 @@ def no_selection_pressure(facts: Facts) -> Finding | None:
         advice = "Select by rank, for example with tournaments of 3, and check that the selected "
         advice += "individuals are the ones that breed. Selection in proportion to fitness fails "
         advice += "when the values are large next to their differences."
+        if facts.settings.key_of(["selBest"]) == "select":
+            advice += " `selBest` of the whole population keeps everyone."
     if wins < 1 - LATE_WINS:
         advice += " " + _direction(facts)
     changes = facts.settings.tournaments()
     advice = facts.settings.advice(changes, advice)
-    return Finding("no_selection_pressure", 0, message, evidence, advice, changes=changes)
+    place = facts.observed.place_of_selection
+    return Finding(
+        "no_selection_pressure", 0, message, evidence, advice, changes=changes, place=place
+    )
 
 
 def _flat(facts: Facts) -> Finding:

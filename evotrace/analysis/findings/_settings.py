@@ -130,7 +130,10 @@ class Settings:
 
     @property
     def _one_gene(self) -> float:
-        return float(_rounded(1 / max(self._run.space.n_variables or 1, 2)))
+        size = self._run.space.n_variables or np.median(
+            np.diff(self._run.genomes.tokens().ends, prepend=0) - 1
+        )
+        return float(_rounded(1 / max(size, 2)))
 
     def _of_mutation(self, *keywords: str) -> list[str]:
         """The keys of these keywords that belong to a mutation. Crossovers have some too."""

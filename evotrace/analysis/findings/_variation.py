@@ -73,10 +73,15 @@ def _may_idle(facts: Facts, name: str) -> bool:
     return bool(is_exempt or _NONE.match(name))
 
 
+def _is_changed(facts: Facts) -> BoolArray:
+    """A child of parents that were never evaluated has nothing to be compared with."""
+    return np.asarray(~facts.is_copy & (facts.n_parents > 0))
+
+
 def _only_copies(facts: Facts) -> Iterator[_Idle]:
     run = facts.run
     codes, chains = run.operator_codes, run.operator_chains
-    changed = np.bincount(codes[~facts.is_copy], minlength=len(chains))
+    changed = np.bincount(codes[_is_changed(facts)], minlength=len(chains))
     for code in sorted(np.flatnonzero(changed == 0), key=lambda code: len(chains[code])):
         names = [name for name in chains[code] if not _may_idle(facts, name)]
         children = np.flatnonzero((codes == code) & facts.knows_parents)
@@ -93,7 +98,7 @@ def _idle_calls(facts: Facts) -> Iterator[_Idle]:
     run, settings = facts.run, facts.settings
     # One of pymoo's calls varies a whole generation.
     is_batched = settings.source == "pymoo" and len(run) - facts.first_id(1) >= MIN_USES
-    made = {run.operator_chains[code] for code in np.unique(run.operator_codes[~facts.is_copy])}
+    made = {run.operator_chains[code] for code in np.unique(run.operator_codes[_is_changed(facts)])}
     for seen in facts.observed.of(ObservationCode.UNCHANGED, 1 if is_batched else MIN_CALLS, 1.0):
         name = seen.operator or ""
         # A toolbox holds other functions too, and only a sample of its calls is checked.
