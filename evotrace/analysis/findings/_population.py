@@ -28,7 +28,8 @@ BRIEF_SECONDS = 1e-4
 BLOAT_GROWTH = 2.0
 BLOAT_SHARE_OF_GAIN = 0.2
 BLOAT_MIN_SIZE = 40
-BLOAT_EARNED_FACTOR = 10  # growth that cuts the error so many times has paid for itself
+# Growth has paid if it cut the error so many times, and no genome below the mean size is as good.
+BLOAT_EARNED_FACTOR = 10
 # Or, while gains still trickle in: this much growth after this share of the run.
 BLOAT_STEADY_GROWTH = ((1.5, 0.5), (2.0, 0.25))
 
@@ -178,14 +179,15 @@ def bloat(facts: Facts) -> Finding | None:
         outpaces = (after - sizes[since]) / (after - sizes[0]) > progress.share_after(since)
         if after >= growth * sizes[since] and outpaces:
             onsets.append(since)
-    onsets = [since for since in onsets if progress.factor_after(since) < BLOAT_EARNED_FACTOR]
+    good = np.flatnonzero(run.rank <= run.rank[run.trajectory[progress.plateau]])
+    enough = int(facts.genome_sizes[good].min())
+    if enough >= after:
+        onsets = [since for since in onsets if progress.factor_after(since) < BLOAT_EARNED_FACTOR]
     if not onsets:
         return None
 
     start = onsets[0]
     unit = "nodes" if run.space.kind == "tree" else "items"
-    good = np.flatnonzero(run.rank <= run.rank[run.trajectory[progress.plateau]])
-    enough = int(facts.genome_sizes[good].min())
     return Finding(
         "bloat",
         start,
