@@ -58,8 +58,10 @@ def _tell(session: Session, optimiser: Any, solutions: Any) -> Watch:
     told, values, *safety = zip(*solutions, strict=True)  # now, since the list is sorted in place
     is_plain = type(told[0]) is np.ndarray and not strategy.asked
     points = np.array(told if is_plain else list(map(strategy.genome, told)), float)
-    birth = (), (strategy.name,), Parentage.SAMPLED
-    rows = [Individual(*row, *birth) for row in zip(points, map(as_number, values), strict=True)]
+    rows = [
+        Individual(point, as_number(value), (), (strategy.name,), Parentage.SAMPLED)
+        for point, value in zip(points, values, strict=True)
+    ]
     if hasattr(optimiser, "safety_threshold"):
         for row, measured in zip(rows, safety[0], strict=True):
             row.constraints = np.ravel(np.subtract(measured, optimiser.safety_threshold))

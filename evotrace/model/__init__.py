@@ -15,6 +15,7 @@ from evotrace.model._problem import Problem, Variable, as_bounds
 from evotrace.model._repeats import first_equal, first_equal_row, row_hashes
 from evotrace.model._run import Run
 from evotrace.model._schema import (
+    AFTER_SEARCH,
     EXACT_IN_FLOAT,
     NOT_EVALUATED,
     Array,
@@ -35,6 +36,7 @@ from evotrace.model._tree import Tree
 from evotrace.model.tokens import Symbol, Tokens
 
 __all__ = [
+    "AFTER_SEARCH",
     "EXACT_IN_FLOAT",
     "NOT_EVALUATED",
     "REJECTS_UNSEEN",

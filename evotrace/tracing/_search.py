@@ -96,6 +96,13 @@ class Search:
         is_long = self._count >= _WINDOW and self.trend != 0
         return is_long and self._last().inner_gap() < 0.7 * _sample(self._first[:SIZE]).inner_gap()
 
+    def is_aside_of(self, earlier: "Search") -> bool:
+        """Whether these calls are no search, and come from other code than the one before."""
+        if not (self._first and earlier._first) or self.is_optimisation:
+            return False
+        callers = {call.site.own[:2] for call in (*earlier._first, *earlier._recent)}
+        return self._first[0].site.own[:2] not in callers
+
     def has_ended_before(self, site: Site) -> bool:
         """Whether this search was one call of a library's optimiser, which has returned."""
         first = self._optimiser

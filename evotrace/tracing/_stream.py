@@ -7,7 +7,7 @@ from operator import length_hint
 from time import perf_counter, time
 from typing import TYPE_CHECKING, Any
 
-from evotrace.model import CaveatCode
+from evotrace.model import AFTER_SEARCH, CaveatCode
 from evotrace.recording import SLOW_SECONDS, RunBuilder, Task, gene_keys
 from evotrace.tracing._call import Call
 from evotrace.tracing._search import Search
@@ -70,7 +70,7 @@ class Stream:
         self.caveats: set[tuple[str, str]] = set()
         self._pending: deque[Call] = deque()
         self.address, self._since = "", 0.0
-        self._splitter = Splitter(self)
+        self._splitter, self._before = Splitter(self), Search()
         self.pedigree: Pedigree | None = None
         self.line, self._most_pending = Line(self, 0), 0
         self._replaced: RunBuilder | None = None
@@ -222,6 +222,11 @@ class Stream:
             is_bred = generations is not None and generations.n_children > generations.n_strangers
             if self._splitter.search.is_doubtful and not (self.is_logged or is_bred):
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
+            search, is_search = self._splitter.search, is_bred or self.is_logged
+            if not is_search and search.is_aside_of(self._before):
+                run.recorder.describe(tags={AFTER_SEARCH: True})
+            elif is_search or search.trend:
+                self._before = search
             run.flush()
             if self._n_taken_back >= self.total:  # it holds nothing that others do not
                 run.recorder.discard()

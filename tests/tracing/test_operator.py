@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import gc
+import itertools
 import pickle
 import random
 import traceback
@@ -341,6 +342,23 @@ def test_the_points_of_a_plot_are_no_founders(store, trace):
             total([0.5, 0.5, k])
         total(splice(a, b)[0])
     assert [kind for *_, kind in lineage(store, 0)] == ["FOUNDER"] * 4 + ["UNKNOWN"] * 9 + ["EXACT"]
+
+
+@pytest.mark.parametrize("watch", [evotrace.operator, lambda function: function])
+def test_a_plot_after_the_search_is_neither_in_it_nor_the_newest_run(store, trace, watch):
+    rng, score = random.Random(0), evotrace.objective(lambda x: x[0] ** 2 + x[1] ** 2)
+    shake = watch(lambda x: [value + rng.gauss(0, 0.1) for value in x])
+    with trace:
+        population = [[rng.uniform(-5, 5), rng.uniform(-5, 5)] for _ in range(20)]
+        for _ in range(20):  # the last children are never scored
+            ranked = sorted(population, key=score)
+            population = [shake(rng.choice(ranked[:8])) for _ in population]
+        for x, y in itertools.product(range(-10, 11), repeat=2):
+            score([x / 2, y / 2])
+    search, plot = evotrace.open_runs(store)
+    assert (search.n_evaluations, plot.n_evaluations, search.caveats) == (400, 441, [])
+    assert ("after_search" in search.tags, plot.tags["after_search"]) == (False, True)
+    assert (evotrace.open_run(store).number, evotrace.open_run(store, -1).number) == (0, 1)
 
 
 class TestWholePopulations:

@@ -125,10 +125,12 @@ class Descent:
 
     def finish(self) -> None:
         """What is scored after the search, as for a plot, is no part of it."""
-        new = self._new
-        if self._is_first_break and (
-            new.n_opening or not (new.follow_children or new.calls[0].phase)
-        ):
+        new, generations = self._new, self._stream.line.generations
+        if generations is None or not self._is_first_break:
+            return self._let_go()
+        first = new.calls[0]
+        may_be_children = first.phase is not None and first.site.serial in generations.sites
+        if new.n_opening or not (new.follow_children or may_be_children):
             return self._begin_run()
         return self._let_go()
 
