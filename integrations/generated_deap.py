@@ -411,6 +411,7 @@ class Program:
 EXCUSES = {
     "unsure_boundaries": {"runs", "calls", "populations", "hits", "parents"},
     "unsure_populations": {"populations"},
+    "no_last_population": {"populations"},
     "unsure_evaluations": {"calls", "hits"},
     "unseen_evaluations": {"calls", "hits"},
 }

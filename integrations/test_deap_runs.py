@@ -121,7 +121,7 @@ def test_a_last_generation_is_the_true_one_or_left_unfinished(tmp_path, survival
 
     _, (run,) = record(tmp_path, program)
     assert populations(run) == (truth if is_returned or "place" in survival else truth[:-1])
-    assert run.has_caveat(CaveatCode.UNSURE_POPULATIONS) == (run.n_generations < len(truth))
+    assert run.has_caveat(CaveatCode.NO_LAST_POPULATION) == (run.n_generations < len(truth))
 
 
 @pytest.mark.parametrize("order", ["all, best", "best, all", "best"])

@@ -13,6 +13,8 @@ class CaveatCode(StrEnum):
     UNSURE_EVALUATIONS = "unsure_evaluations"
     #: The populations, or where generations end, may not be the program's.
     UNSURE_POPULATIONS = "unsure_populations"
+    #: The last evaluations are an unfinished generation. The populations before them are sound.
+    NO_LAST_POPULATION = "no_last_population"
     #: The run may hold several optimisations, or a part of one.
     UNSURE_BOUNDARIES = "unsure_boundaries"
     #: Whether larger or smaller fitness is better may be the other way round.

@@ -69,7 +69,7 @@ def deap_loop(
     cost=lambda x: sum(v * v for v in x),
     cxpb=0.6,
     invalidates=True,
-    replaces=True,
+    survivors=lambda population, offspring: offspring,
     assigns=False,
     scores_founders=True,
 ):
@@ -84,8 +84,8 @@ def deap_loop(
         for member in population * scores_founders:
             member.fitness.values = toolbox.evaluate(member)
         for _ in range(20):
-            offspring = list(map(clone, toolbox.select(population, 30)))
-            for a, b in zip(offspring[::2], offspring[1::2], strict=True):
+            offspring = list(map(clone, toolbox.select(population, len(population))))
+            for a, b in zip(offspring[::2], offspring[1::2], strict=False):
                 if random.random() < cxpb:
                     children = toolbox.mate(a, b)
                     if assigns:
@@ -99,7 +99,7 @@ def deap_loop(
             for child in offspring:
                 if not child.fitness.valid:
                     child.fitness.values = toolbox.evaluate(child)
-            population = offspring if replaces else population
+            population = survivors(population, offspring)
 
     return script
 
@@ -164,7 +164,18 @@ MISTAKES = {
         ["shake_a_copy"],
         'register("mutate"',
     ),
-    "not replaced": (deap_loop(replaces=False), "offspring_unused", [None], "toolbox.select("),
+    "not replaced": (
+        deap_loop(survivors=lambda population, _: population),
+        "offspring_unused",
+        [None],
+        "toolbox.select(",
+    ),
+    "one fewer": (
+        deap_loop(survivors=lambda _, offspring: offspring[1:]),
+        "population_dwindles",
+        [None],
+        "toolbox.select(",
+    ),
     "roulette": (
         deap_loop(select=tools.selRoulette),
         "unsuited_selection",

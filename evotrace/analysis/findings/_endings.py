@@ -114,7 +114,7 @@ def still_improving(facts: Facts) -> Finding | None:
     )
 
 
-@rule(*_needs.PROGRESS, _needs.populations)
+@rule(*_needs.PROGRESS, _needs.populations, _needs.last_population)
 def lost_best(facts: Facts) -> Finding | None:
     """The last population is clearly worse than something that the run had found."""
     if facts.found("converged"):

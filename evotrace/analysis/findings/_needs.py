@@ -91,6 +91,7 @@ def operators_or_calls(facts: Facts) -> str | None:
 
 one_search = _free_of(CaveatCode.UNSURE_BOUNDARIES, "The run may not be one whole search")
 true_fitness = _free_of(CaveatCode.UNSURE_FITNESS, "The recorded fitness is uncertain")
+last_population = _free_of(CaveatCode.NO_LAST_POPULATION, "The last population is unknown")
 whole_record = _free_of(CaveatCode.INCOMPLETE, "The record is incomplete")
 finite_fitness = need(lambda facts: facts.is_valid.any(), "No fitness is finite.")
 operators = need(

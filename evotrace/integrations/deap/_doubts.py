@@ -49,7 +49,7 @@ UNEVEN = (
     f"{_SAY}.generation.",
 )
 NO_LAST_POPULATION = (
-    CaveatCode.UNSURE_POPULATIONS,
+    CaveatCode.NO_LAST_POPULATION,
     "The program did not show its last population, so the last evaluations are an unfinished "
     f"generation. Return the population from the traced function, or call {_SAY}.generation.",
 )
