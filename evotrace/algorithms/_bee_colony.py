@@ -6,7 +6,7 @@ import numpy as np
 
 from evotrace._checks import whole_number
 from evotrace.algorithms._search import Result, Search
-from evotrace.features._inputs import Bounds, Objective, Seed
+from evotrace.model import Bounds, Objective, Seed
 
 # Random numbers come in blocks of a fixed size: cheap, and the same whatever the budget.
 _BLOCK = 1024

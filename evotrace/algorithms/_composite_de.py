@@ -4,7 +4,7 @@ import numpy as np
 
 from evotrace._checks import whole_number
 from evotrace.algorithms._search import Result, Search
-from evotrace.features._inputs import Bounds, Floats, Ids, Objective, Seed
+from evotrace.model import Bounds, FloatArray, IntArray, Objective, Seed
 
 _STRATEGIES = ["rand/1/bin", "current-to-rand/1", "rand/2/bin"]
 _SCALES = np.array([1.0, 1.0, 0.8])
@@ -80,7 +80,7 @@ def composite_de(
         return search.result()
 
 
-def _draw_donors(rng: np.random.Generator, size: int) -> Ids:
+def _draw_donors(rng: np.random.Generator, size: int) -> IntArray:
     """Shape (member, strategy, 5). The first two strategies use only three."""
     # The k-th donor is drawn among the size - 1 - k members that are left. Decoding from the
     # back steps each draw over the earlier ones, which keeps them distinct without retries.
@@ -94,7 +94,7 @@ def _draw_donors(rng: np.random.Generator, size: int) -> Ids:
     return picks[1:].transpose(1, 2, 0)
 
 
-def _make_trials(search: Search, population: Floats, donors: Ids) -> Floats:
+def _make_trials(search: Search, population: FloatArray, donors: IntArray) -> FloatArray:
     """Three trials for each member, end to end."""
     rng, lower, upper = search.rng, search.lower, search.upper
     size, dimension = population.shape
@@ -111,11 +111,11 @@ def _make_trials(search: Search, population: Floats, donors: Ids) -> Floats:
     crossed = rng.random((size, 3, dimension)) < _CROSSOVER_RATES[setting]
     crossed |= np.arange(dimension) == (dimension * rng.random((size, 3, 1))).astype(np.intp)
     crossed[:, 1] = True
-    trials: Floats = np.where(crossed, mutants, population[:, None]).reshape(-1, dimension)
+    trials: FloatArray = np.where(crossed, mutants, population[:, None]).reshape(-1, dimension)
     return trials
 
 
-def _parents(ids: Ids, donors: Ids) -> Ids:
+def _parents(ids: IntArray, donors: IntArray) -> IntArray:
     """For each trial its member, then its donors, each once; -1 fills the rest."""
     parents = np.empty((len(ids), 3, _DONORS + 1), dtype=np.int64)
     parents[:, :, 0] = ids[:, None]

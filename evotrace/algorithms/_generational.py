@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evotrace._checks import whole_number
 from evotrace.algorithms._search import Result, Search
 from evotrace.errors import InputError
-from evotrace.features._inputs import Bounds, Floats, Objective, Seed, finite_box
+from evotrace.model import Bounds, FloatArray, Objective, Seed, finite_box
 from evotrace.problems import Problem
 
 # How far line recombination may reach past either parent, as a share of the gap between them.
@@ -149,7 +149,7 @@ def _breed(
     return np.where(crossed[:, None], hybrids, mutants)
 
 
-def _shared(costs: Floats, population: NDArray[Any], neighbours: int) -> Floats:
+def _shared(costs: FloatArray, population: NDArray[Any], neighbours: int) -> FloatArray:
     """Equation 2: divide each cost by 1 plus the distances to its nearest neighbours."""
     if neighbours == 0:
         return costs

@@ -2,7 +2,7 @@
 
 from evotrace._checks import whole_number
 from evotrace.algorithms._search import Result, Search
-from evotrace.features._inputs import Bounds, Objective, Seed
+from evotrace.model import Bounds, Objective, Seed
 
 
 def random_search(

@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 
 from evotrace._checks import whole_number
 from evotrace.errors import InputError
-from evotrace.features._inputs import Bounds, Floats, Ids, Objective, Seed, as_values, finite_box
-from evotrace.model import Parentage, Problem
+from evotrace.model import (
+    Bounds,
+    FloatArray,
+    IntArray,
+    Objective,
+    Parentage,
+    Problem,
+    Seed,
+    as_values,
+    finite_box,
+)
 from evotrace.recording import (
     as_settings,
     call_objective,
@@ -36,7 +45,7 @@ class Result:
     fitness: float
     n_evaluations: int
     n_generations: int
-    history: tuple[Floats, Floats] | None = field(default=None, repr=False)
+    history: tuple[FloatArray, FloatArray] | None = field(default=None, repr=False)
 
 
 class Search:
@@ -69,7 +78,7 @@ class Search:
         self._vectorized = vectorized
         self._sign = -1.0 if maximize else 1.0
         self._generations = 0
-        self._best: tuple[Floats, float] | None = None
+        self._best: tuple[FloatArray, float] | None = None
         self._best_cost = math.inf
         self._history = (
             (np.empty((self.budget, len(self.lower))), np.empty(self.budget)) if history else None
@@ -93,18 +102,21 @@ class Search:
         if self._run is not None:
             self._run.close(error)
 
-    def uniform(self, count: int) -> Floats:
+    def uniform(self, count: int) -> FloatArray:
         """Points drawn uniformly from the box."""
         return self.lower + (self.upper - self.lower) * self.rng.random((count, len(self.lower)))
 
     def evaluate(
-        self, points: Floats, parents: Ids | None = None, operators: list[str] | None = None
-    ) -> tuple[Floats, Ids]:
+        self,
+        points: FloatArray,
+        parents: IntArray | None = None,
+        operators: list[str] | None = None,
+    ) -> tuple[FloatArray, IntArray]:
         """Costs and ids of as many leading points as the budget allows.
 
         Args:
             points: Shape (n, D).
-            parents: Ids, shape (n, k), padded with -1. Without them the points are founders.
+            parents: IntArray, shape (n, k), padded with -1. Without them the points are founders.
             operators: One name per point.
         """
         points = points[: self.remaining]
@@ -143,7 +155,7 @@ class Search:
         return costs, np.arange(start, start + count)
 
     def evaluate_one(
-        self, point: Floats, parents: Sequence[int], operator: str | None
+        self, point: FloatArray, parents: Sequence[int], operator: str | None
     ) -> tuple[float, int]:
         """Cost and id of one point. ``parents`` is a sequence of ids, empty for a founder."""
         # The objective gets a copy, since it may keep or change what it is given.
@@ -171,7 +183,7 @@ class Search:
             )
         return cost, row
 
-    def end_generation(self, ids: Ids | list[int]) -> None:
+    def end_generation(self, ids: IntArray | list[int]) -> None:
         """Close a generation whose population is these individuals."""
         self._generations += 1
         if self._run is not None:

@@ -3,9 +3,12 @@ from ._analysis import analyze as analyze
 from ._compare import compare as compare
 from ._maps import Map as Map
 from ._operators import MEANINGS as MEANINGS
+from ._parallel import Failure as Failure
+from ._parallel import map_tasks as map_tasks
 from ._probe import probe as probe
 from ._sharing import shared_provenance as shared_provenance
 from ._sharing import store_name as store_name
+from ._sharing import store_names as store_names
 from ._spacing import evenly as evenly
 from ._summary import cautions as cautions
 from ._summary import strict_json as strict_json

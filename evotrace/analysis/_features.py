@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evotrace import metrics
-from evotrace.features._compute import (
+from evotrace.features import (
+    DEFAULT_WORK,
     SETS,
+    Features,
+    Sample,
     choose_rows,
     fill,
     fill_undefined,
     number_by_arrival,
     point_limit,
 )
-from evotrace.features._inputs import Floats, Ids
-from evotrace.features._result import Features
-from evotrace.features._sample import DEFAULT_WORK, Sample
 from evotrace.metrics import Points
-from evotrace.model import Mark
+from evotrace.model import FloatArray, IntArray, Mark
 
 if TYPE_CHECKING:
     from evotrace.analysis._analysis import Analysis
@@ -88,7 +88,7 @@ def _row_limit(points: Points, has_coordinates: bool, exact: bool) -> int:
     return max(100, math.isqrt(int(share * points.metric.exact.pair_budget)))
 
 
-def _coordinates(points: Points, ids: Ids, notes: list[str]) -> tuple[Floats, float]:
+def _coordinates(points: Points, ids: IntArray, notes: list[str]) -> tuple[FloatArray, float]:
     """The points in the units of the run's distance, and the diagonal of its box."""
     lower, upper, is_guessed = points.genes.box
     if is_guessed:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 
 from evotrace.algorithms import Result, bee_colony, composite_de, random_search
 from evotrace.errors import InputError
-from evotrace.features._compute import chosen_sets, landscape_features
-from evotrace.features._inputs import Bounds, Objective
-from evotrace.features._result import Features
+from evotrace.features import Features, chosen_sets, landscape_features
+from evotrace.model import Bounds, Objective
 from evotrace.recording import IN_OBJECTIVE, inside
 
 _SAMPLERS: dict[str, Callable[..., Result]] = {

@@ -85,7 +85,7 @@ def _analyze_all(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    from evotrace.analysis._parallel import Failure, map_tasks
+    from evotrace.analysis import Failure, map_tasks
     from evotrace.cli._console import stdout, table
     from evotrace.store import Store
 

@@ -51,7 +51,7 @@ def pairs(facts: Mapping[str, Any]) -> Table:
 
 def print_analysis(analysis: "Analysis") -> None:
     """The verdict and findings first, then the numbers behind them."""
-    from evotrace.analysis._summary import cautions
+    from evotrace.analysis import cautions
     from evotrace.cli._solutions import print_solutions
 
     console, run = stdout(), analysis.run

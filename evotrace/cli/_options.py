@@ -46,6 +46,6 @@ cell_size = click.option(
 
 def default_folder(store: str) -> Path:
     """Where a store's reports go without ``-o``: here, since the store may be remote."""
-    from evotrace.analysis._sharing import store_name
+    from evotrace.analysis import store_name
 
     return Path(f"{Path(store_name(store)).stem or 'evotrace'}-report")

@@ -1,3 +1,11 @@
 from ._compute import SETS as SETS
+from ._compute import choose_rows as choose_rows
+from ._compute import chosen_sets as chosen_sets
+from ._compute import fill as fill
+from ._compute import fill_undefined as fill_undefined
 from ._compute import landscape_features as landscape_features
+from ._compute import number_by_arrival as number_by_arrival
+from ._compute import point_limit as point_limit
 from ._result import Features as Features
+from ._sample import DEFAULT_WORK as DEFAULT_WORK
+from ._sample import Sample as Sample

@@ -20,10 +20,18 @@ from evotrace.features import (
     _moment_sets,
     _shape,
 )
-from evotrace.features._inputs import LARGEST, Bounds, Floats, Ids, Objective, as_values, finite_box
 from evotrace.features._result import Features, Undefined, Value, attempt_all
 from evotrace.features._sample import Sample, to_unit_range
-from evotrace.model import first_equal_row
+from evotrace.model import (
+    LARGEST,
+    Bounds,
+    FloatArray,
+    IntArray,
+    Objective,
+    as_values,
+    finite_box,
+    first_equal_row,
+)
 
 _SETS: dict[str, tuple[tuple[str, ...], Callable[[Sample], Sequence[Value]]]] = {
     "he": (_he.NAMES, _he.he_features),
@@ -114,7 +122,7 @@ def landscape_features(
 
     if objective is not None:
 
-        def cost_of(batch: Floats) -> Floats:
+        def cost_of(batch: FloatArray) -> FloatArray:
             if vectorized:
                 return sign * as_values(objective(batch), len(batch))
             return sign * np.concatenate([as_values(objective(point), 1) for point in batch])
@@ -137,7 +145,9 @@ def point_limit(dimension: int) -> int:
     return max(100, min(MAX_POINTS, math.isqrt(100 * MAX_POINTS**2 // dimension)))
 
 
-def choose_rows(costs: Floats, usable: Any, limit: int, seed: int, notes: list[str]) -> Ids:
+def choose_rows(
+    costs: FloatArray, usable: Any, limit: int, seed: int, notes: list[str]
+) -> IntArray:
     """The usable rows in order, or a random ``limit`` of them that includes the best."""
     rows = np.flatnonzero(usable)
     if len(rows) < len(costs):
@@ -155,7 +165,7 @@ def choose_rows(costs: Floats, usable: Any, limit: int, seed: int, notes: list[s
     return np.sort(np.append(rows[others + (others >= best)], rows[best]))
 
 
-def number_by_arrival(labels: Ids) -> tuple[Ids, Ids]:
+def number_by_arrival(labels: IntArray) -> tuple[IntArray, IntArray]:
     """Where each label first appears, in order; and the labels renumbered in that order."""
     _, first, index = np.unique(labels, return_index=True, return_inverse=True)
     order = first.argsort()
@@ -192,7 +202,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _as_sample(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+def _as_sample(x: ArrayLike, y: ArrayLike) -> tuple[FloatArray, FloatArray]:
     try:
         points, values = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -214,13 +224,13 @@ def _as_sample(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
     return np.ascontiguousarray(points), values.ravel()
 
 
-def _unit_costs(costs: Floats) -> Floats:
+def _unit_costs(costs: FloatArray) -> FloatArray:
     try:
         return to_unit_range(costs)[0]
     except Undefined:
         return np.zeros(len(costs))
 
 
-def _sample_of(points: Floats, costs: Floats, diameter: float, seed: int) -> Sample:
+def _sample_of(points: FloatArray, costs: FloatArray, diameter: float, seed: int) -> Sample:
     first, index = number_by_arrival(first_equal_row(points))
     return Sample(costs, index, vectors=points[first], diameter=diameter, seed=seed)

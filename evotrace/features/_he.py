@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evotrace.features._inputs import Box, Floats, Ids
 from evotrace.features._kernels import nearest_to_midpoints
 from evotrace.features._result import Undefined, Value, attempt
 from evotrace.features._sample import Sample, to_unit_range
 from evotrace.features._statistics import correlation, ratio
+from evotrace.model import Box, FloatArray, IntArray
 
 NAMES = ("fdc", "disp", "evo", "pc", "ent")
 DIRECT_NAMES = ("pc_direct", "evo_direct")
@@ -35,12 +35,12 @@ def he_features(sample: Sample) -> list[Value]:
     ]
 
 
-def _fitness_distance_correlation(sample: Sample, costs: Floats, points: Ids) -> float:
+def _fitness_distance_correlation(sample: Sample, costs: FloatArray, points: IntArray) -> float:
     distances = np.sqrt(sample.geometry.paired_squares(points, int(points[0])))
     return correlation(distances, costs, "the distance to the best point")
 
 
-def _dispersion(sample: Sample, points: Ids) -> float:
+def _dispersion(sample: Sample, points: IntArray) -> float:
     """Mean distance among the best 1%, as a share of the diameter."""
     best = points[: max(2, -(-len(points) // 100))]
     a, b = np.nonzero(best[:, None] < best)
@@ -49,7 +49,7 @@ def _dispersion(sample: Sample, points: Ids) -> float:
     return ratio(mean, sample.diameter, "the space has no extent")
 
 
-def _evolvability(sample: Sample, costs: Floats, points: Ids) -> float:
+def _evolvability(sample: Sample, costs: FloatArray, points: IntArray) -> float:
     """Mean gain from moving to the nearest other evaluation, in standard deviations."""
     lowest = np.full(len(sample), np.inf)
     np.minimum.at(lowest, points, costs)
@@ -58,7 +58,7 @@ def _evolvability(sample: Sample, costs: Floats, points: Ids) -> float:
     return float(np.maximum(costs - reached[points], 0).mean() / costs.std())
 
 
-def _convexity(sample: Sample, costs: Floats, points: Ids) -> float:
+def _convexity(sample: Sample, costs: FloatArray, points: IntArray) -> float:
     """Share of pairs for which the evaluation nearest their midpoint lies below their chord."""
     count, dimension = len(points), sample.x.shape[1]
     vectors = sample.geometry.vectors[points]
@@ -78,7 +78,7 @@ def _convexity(sample: Sample, costs: Floats, points: Ids) -> float:
     return float(np.mean(costs[middle] < chord - 1e-14 * np.maximum(costs[a], costs[b])))
 
 
-def _entropy(raw: Floats, costs: Floats) -> float:
+def _entropy(raw: FloatArray, costs: FloatArray) -> float:
     """Vasicek's spacing estimate of the differential entropy of the sorted costs, in nats."""
     count = len(costs)
     window = math.isqrt(count)
@@ -88,13 +88,17 @@ def _entropy(raw: Floats, costs: Floats) -> float:
     return float(np.log(gaps).mean()) + math.log(count / (2 * window)) + log_range
 
 
-def _draw_pairs(rng: np.random.Generator, count: int) -> tuple[Ids, Ids]:
+def _draw_pairs(rng: np.random.Generator, count: int) -> tuple[IntArray, IntArray]:
     a = rng.integers(count, size=CONVEXITY_PAIRS)
     return a, (a + rng.integers(1, count, size=CONVEXITY_PAIRS)) % count
 
 
 def direct_features(
-    x: Floats, costs: Floats, box: Box, cost_of: Callable[[Floats], Floats], seed: int
+    x: FloatArray,
+    costs: FloatArray,
+    box: Box,
+    cost_of: Callable[[FloatArray], FloatArray],
+    seed: int,
 ) -> dict[str, Value]:
     """Convexity and evolvability from 1,200 new evaluations."""
     if len(x) < 2:
@@ -119,7 +123,7 @@ def direct_features(
     }
 
 
-def _share_below(values: Floats, limits: Floats) -> float:
+def _share_below(values: FloatArray, limits: FloatArray) -> float:
     if np.isnan(values).all():
         raise Undefined("the objective returned only NaN")
     return float(np.mean(values < limits))

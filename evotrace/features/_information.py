@@ -5,9 +5,9 @@ from bisect import bisect_left
 
 import numpy as np
 
-from evotrace.features._inputs import Floats, Ids
 from evotrace.features._result import Undefined, Value
 from evotrace.features._sample import Sample
+from evotrace.model import FloatArray, IntArray
 
 NAMES = ("ic.h_max", "ic.eps_s", "ic.eps_max", "ic.eps_ratio", "ic.m0")
 _THRESHOLDS = np.insert(10 ** np.linspace(-5, 15, 1000), 0, 0)
@@ -60,7 +60,7 @@ def _log_threshold(at: int, reason_if_first: str) -> Value:
     return math.log10(_THRESHOLDS[at])
 
 
-def _entropy_by_threshold(signs: Ids, lives: Ids) -> Floats:
+def _entropy_by_threshold(signs: IntArray, lives: IntArray) -> FloatArray:
     """Entropy of the six unequal pairs of consecutive symbols, for all thresholds at once.
 
     A pair reads (a, b) until its gentler slope goes flat, then (a, 0) or (0, b) until the other
@@ -75,5 +75,7 @@ def _entropy_by_threshold(signs: Ids, lives: Ids) -> Floats:
     ends = np.bincount(np.concatenate([first + first_end, second + second_end]), minlength=9 * size)
     counts = (starts - ends).reshape(9, size)[[1, 2, 3, 5, 6, 7], :-1].cumsum(axis=1)
     shares = counts / len(a)
-    entropy: Floats = (shares * -np.log(np.where(counts > 0, shares, 1)) / math.log(6)).sum(axis=0)
+    entropy: FloatArray = (shares * -np.log(np.where(counts > 0, shares, 1)) / math.log(6)).sum(
+        axis=0
+    )
     return entropy

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evotrace._jit import kernel
-from evotrace.features._inputs import Floats, Ids
+from evotrace.model import FloatArray, IntArray
 
 # Rows of the sweep's state. The coordinates follow them.
 RANK, N_BETTER, NEAREST, NEAREST_RANK, BETTER, BETTER_RANK, STEP, COORDINATES = range(8)
@@ -14,7 +14,9 @@ LOW, HIGH, TOTAL, ZERO, BELOW_LOW, UP_TO_LOW, UP_TO_HIGH, KEPT, TALLY_SIZE = ran
 
 
 @kernel(fastmath={"contract"})
-def _squares_to(columns: Floats, first_row: int, point: int, count: int, out: Floats) -> None:
+def _squares_to(
+    columns: FloatArray, first_row: int, point: int, count: int, out: FloatArray
+) -> None:
     """Squared distances from one column to the first ``count`` columns."""
     for j in range(count):
         out[j] = 0.0
@@ -36,7 +38,7 @@ def _squares_to(columns: Floats, first_row: int, point: int, count: int, out: Fl
 
 
 @kernel(fastmath={"reassoc"})
-def _tally(squares: Floats, count: int, tally: Floats, kept: Floats) -> None:
+def _tally(squares: FloatArray, count: int, tally: FloatArray, kept: FloatArray) -> None:
     """Sum the distances, and keep the squares that lie strictly between LOW and HIGH."""
     low, high = tally[LOW], tally[HIGH]
     total, zero, below_low, up_to_low, up_to_high = 0.0, 0, 0, 0, 0
@@ -64,7 +66,12 @@ def _tally(squares: Floats, count: int, tally: Floats, kept: Floats) -> None:
 
 @kernel
 def sweep(
-    state: Floats, first_row: int, matrix: Floats, squares: Floats, tally: Floats, kept: Floats
+    state: FloatArray,
+    first_row: int,
+    matrix: FloatArray,
+    squares: FloatArray,
+    tally: FloatArray,
+    kept: FloatArray,
 ) -> None:
     """Walk the nearest-neighbour tour from the first point, seeing each pair exactly once.
 
@@ -113,7 +120,12 @@ def sweep(
 
 @kernel
 def nearest_to_midpoints(
-    columns: Floats, first_row: int, a: Ids, b: Ids, squares: Floats, out: Ids
+    columns: FloatArray,
+    first_row: int,
+    a: IntArray,
+    b: IntArray,
+    squares: FloatArray,
+    out: IntArray,
 ) -> None:
     """The column nearest to the midpoint of each pair, but for the pair. The last is scratch."""
     count = columns.shape[1] - 1

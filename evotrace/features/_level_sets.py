@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.features._inputs import Floats, Ids
 from evotrace.features._result import Undefined, Value, attempt, attempt_all
 from evotrace.features._sample import Sample
 from evotrace.features._statistics import ratio
+from evotrace.model import FloatArray, IntArray
 
 _PERCENTS = (10, 25, 50)
 NAMES = tuple(
@@ -28,7 +28,7 @@ def level_sets(sample: Sample) -> list[Value]:
     return [value for limit in limits for value in attempt_all(3, _errors, points, costs < limit)]
 
 
-def _errors(points: Floats, good: NDArray[np.bool_]) -> list[Value]:
+def _errors(points: FloatArray, good: NDArray[np.bool_]) -> list[Value]:
     if np.count_nonzero(good) < _FOLDS:
         raise Undefined(
             f"{np.count_nonzero(good)} points lie below this level, too few for {_FOLDS} folds"
@@ -53,8 +53,8 @@ def _errors(points: Floats, good: NDArray[np.bool_]) -> list[Value]:
 
 
 def _training_moments(
-    folds: Floats, present: NDArray[np.bool_], sizes: Ids
-) -> tuple[Ids, Floats, Floats]:
+    folds: FloatArray, present: NDArray[np.bool_], sizes: IntArray
+) -> tuple[IntArray, FloatArray, FloatArray]:
     """Count, mean and scatter of each class without each fold.
 
     The other folds are added up, since taking one from the total would lose the tiny late
@@ -73,7 +73,11 @@ def _training_moments(
 
 
 def _error_rate(
-    folds: Floats, present: NDArray[np.bool_], counts: Ids, means: Floats, covariances: Floats
+    folds: FloatArray,
+    present: NDArray[np.bool_],
+    counts: IntArray,
+    means: FloatArray,
+    covariances: FloatArray,
 ) -> float:
     """Mean over folds of the share that Gaussian models of the two classes misclassify."""
     singular = Undefined("a class has too few points, or collinear ones, for its covariance")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from evotrace.features._inputs import Floats
 from evotrace.features._polynomials import normal_equations, pair_products
 from evotrace.features._result import Undefined, Value, attempt_all
 from evotrace.features._sample import Sample
+from evotrace.model import FloatArray
 
 NAMES = (
     "ela_meta.lin_simple.adj_r2",
@@ -35,7 +35,7 @@ class _Fit:
     """A fit of standardised cost. ``weights`` omits the constant, and is None unless unique."""
 
     adjusted_r2: float
-    weights: Floats | None
+    weights: FloatArray | None
 
 
 def meta_models(sample: Sample) -> list[Value]:
@@ -74,11 +74,13 @@ def _quadratic(sample: Sample) -> list[Value]:
     ]
 
 
-def _fit_only(sample: Sample, n_terms: int, fill: Callable[[Floats, Floats], None]) -> list[Value]:
+def _fit_only(
+    sample: Sample, n_terms: int, fill: Callable[[FloatArray, FloatArray], None]
+) -> list[Value]:
     return [_fit(sample, n_terms, fill).adjusted_r2]
 
 
-def _spread(weights: Floats, units: Floats) -> Value:
+def _spread(weights: FloatArray, units: FloatArray) -> Value:
     """The largest coefficient over the smallest, in the variables' own units."""
     if np.abs(weights).min() < _NEGLIGIBLE:
         return "the smallest coefficient is zero, to within rounding"
@@ -86,24 +88,24 @@ def _spread(weights: Floats, units: Floats) -> Value:
     return float(sizes.max() / sizes.min())
 
 
-def _square_terms(rows: Floats, out: Floats) -> None:
+def _square_terms(rows: FloatArray, out: FloatArray) -> None:
     out[: len(rows)] = rows
     # Taking off their mean keeps the squares from resembling the constant.
     out[len(rows) : 2 * len(rows)] = rows * rows - 1
 
 
-def _interaction_terms(rows: Floats, out: Floats) -> None:
+def _interaction_terms(rows: FloatArray, out: FloatArray) -> None:
     out[: len(rows)] = rows
     pair_products(rows, out[len(rows) :])
 
 
-def _all_terms(rows: Floats, out: Floats) -> None:
+def _all_terms(rows: FloatArray, out: FloatArray) -> None:
     """As in flacco, the products are of the variables and their squares, up to x²·z²."""
     _square_terms(rows, out)
     pair_products(out[: 2 * len(rows)], out[2 * len(rows) :])
 
 
-def _fit(sample: Sample, n_terms: int, fill: Callable[[Floats, Floats], None]) -> _Fit:
+def _fit(sample: Sample, n_terms: int, fill: Callable[[FloatArray, FloatArray], None]) -> _Fit:
     """Least squares. As in R's ``lm``, redundant terms do not count against the adjusted R²."""
     count = len(sample)
     if count <= n_terms + 1:

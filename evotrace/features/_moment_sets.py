@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from evotrace.features._inputs import Floats
 from evotrace.features._result import Value, attempt_all
 from evotrace.features._sample import Sample
+from evotrace.model import FloatArray
 
 DISTRIBUTION_NAMES = ("ela_distr.skewness", "ela_distr.kurtosis", "ela_distr.number_of_peaks")
 PCA_NAMES = tuple(
@@ -28,7 +28,7 @@ def distribution(sample: Sample) -> list[Value]:
     return [squares @ standard / count, squares @ squares / count - 3, _count_peaks(standard)]
 
 
-def _count_peaks(standard: Floats) -> int:
+def _count_peaks(standard: FloatArray) -> int:
     """Modes of a binned Gaussian density estimate that hold over 1% of its mass."""
     bandwidth = len(standard) ** -0.2
     start = standard[0] - 3 * bandwidth
@@ -68,7 +68,7 @@ def _explained_with_fitness(sample: Sample) -> list[Value]:
     return _explained(rows, deviations, sample.x.shape[1] + 1)
 
 
-def _explained(rows: Floats, deviations: Floats, dimension: int) -> list[Value]:
+def _explained(rows: FloatArray, deviations: FloatArray, dimension: int) -> list[Value]:
     """Components needed and first share, each for the covariance and then the correlation."""
     weights = deviations / deviations.max()
     if len(rows) <= rows.shape[1]:

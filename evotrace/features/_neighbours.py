@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evotrace.features import _kernels as k
-from evotrace.features._inputs import Floats, Ids
-from evotrace.metrics._arrays import unit_for_squares
+from evotrace.metrics import unit_for_squares
+from evotrace.model import FloatArray, IntArray
 
 _NO_MATRIX = np.empty((0, 0))
 # With this few pairs, keeping every distance is quicker than bracketing their median.
@@ -21,25 +21,25 @@ class Geometry:
     Both are divided by ``unit``, so that the squares of tiny gaps survive.
     """
 
-    vectors: Floats
-    squares: Floats
+    vectors: FloatArray
+    squares: FloatArray
     unit: float
 
     @classmethod
-    def of_vectors(cls, vectors: Floats) -> "Geometry":
+    def of_vectors(cls, vectors: FloatArray) -> "Geometry":
         unit = unit_for_squares(max(vectors.max(), -vectors.min()))
         return cls(vectors / unit, _NO_MATRIX, unit)
 
     @classmethod
-    def of_distances(cls, distances: Floats) -> "Geometry":
+    def of_distances(cls, distances: FloatArray) -> "Geometry":
         unit = unit_for_squares(distances.max())
         return cls(np.empty((len(distances), 0)), np.square(distances / unit), unit)
 
-    def paired_squares(self, a: Ids | slice, b: Ids | int) -> Floats:
+    def paired_squares(self, a: IntArray | slice, b: IntArray | int) -> FloatArray:
         if self.squares.size:
             return self.squares[a, b]
         gaps = self.vectors[a] - self.vectors[b]
-        squares: Floats = np.einsum("ij,ij->i", gaps, gaps)
+        squares: FloatArray = np.einsum("ij,ij->i", gaps, gaps)
         return squares
 
 
@@ -58,18 +58,18 @@ class Neighbours:
         median: Their median distance, if asked for.
     """
 
-    nearest: Ids
-    nearest_distance: Floats
-    better: Ids
-    better_distance: Floats
-    tour: Ids
-    steps: Floats
+    nearest: IntArray
+    nearest_distance: FloatArray
+    better: IntArray
+    better_distance: FloatArray
+    tour: IntArray
+    steps: FloatArray
     mean: float
     median: float
 
 
 def find_neighbours(
-    geometry: Geometry, points: Ids, n_better: Ids, *, with_spread: bool
+    geometry: Geometry, points: IntArray, n_better: IntArray, *, with_spread: bool
 ) -> Neighbours:
     """Sweep over the best few points, or all of them, in memory that grows as n and not n².
 
@@ -127,7 +127,7 @@ def _bracket_median(geometry: Geometry, count: int, margin: float) -> tuple[floa
     return 0.0, math.inf, pairs + count + 1
 
 
-def _spread(tally: Floats, kept: Floats, count: int) -> tuple[float, float] | None:
+def _spread(tally: FloatArray, kept: FloatArray, count: int) -> tuple[float, float] | None:
     """Mean and median of the distances above zero; None if the bracket missed the median."""
     zeros, skipped = int(tally[k.ZERO]), int(tally[k.UP_TO_LOW])
     apart = count * (count - 1) // 2 - zeros

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evotrace.features._inputs import Floats
+from evotrace.model import FloatArray
 
 _BLOCK_VALUES = 4_000_000
 
 
-def pair_products(rows: Floats, out: Floats) -> None:
+def pair_products(rows: FloatArray, out: FloatArray) -> None:
     """Fill ``out`` with the product of each two different rows, in the order of triu_indices."""
     start = 0
     for row in range(len(rows) - 1):
@@ -19,8 +19,11 @@ def pair_products(rows: Floats, out: Floats) -> None:
 
 
 def normal_equations(
-    rows: Floats, targets: Floats, n_terms: int, fill: Callable[[Floats, Floats], None]
-) -> tuple[Floats, Floats]:
+    rows: FloatArray,
+    targets: FloatArray,
+    n_terms: int,
+    fill: Callable[[FloatArray, FloatArray], None],
+) -> tuple[FloatArray, FloatArray]:
     """The Gram matrix of a constant and some terms, and their products with the targets.
 
     Args:

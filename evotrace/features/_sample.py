@@ -5,15 +5,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from evotrace.features._inputs import Floats, Ids
 from evotrace.features._neighbours import Geometry, Neighbours, find_neighbours
 from evotrace.features._result import Undefined
 from evotrace.features._statistics import ROUNDING
+from evotrace.model import FloatArray, IntArray
 
 DEFAULT_WORK = 3e11
 
 
-def to_unit_range(values: Floats) -> tuple[Floats, float]:
+def to_unit_range(values: FloatArray) -> tuple[FloatArray, float]:
     """The values mapped to [0, 1], and their range."""
     low, high = float(values.min()), float(values.max())
     # Halving first keeps the difference of two huge values finite.
@@ -44,11 +44,11 @@ class Sample:
 
     def __init__(
         self,
-        costs: Floats,
-        index: Ids,
+        costs: FloatArray,
+        index: IntArray,
         *,
-        vectors: Floats | None = None,
-        distances: Floats | None = None,
+        vectors: FloatArray | None = None,
+        distances: FloatArray | None = None,
         diameter: float,
         seed: int,
         work: float = DEFAULT_WORK,
@@ -89,19 +89,19 @@ class Sample:
             )
 
     @property
-    def x(self) -> Floats:
+    def x(self) -> FloatArray:
         """Coordinates of the points."""
         if self._vectors is None:
             raise Undefined("it needs real coordinates, and these genomes have only a distance")
         return self._vectors
 
     @cached_property
-    def scaled(self) -> tuple[Floats, float]:
+    def scaled(self) -> tuple[FloatArray, float]:
         """``y`` mapped to [0, 1], and its range. Undefined if it is constant."""
         return to_unit_range(self.y)
 
     @cached_property
-    def n_better(self) -> Ids:
+    def n_better(self) -> IntArray:
         """How many points are strictly better than each."""
         return np.searchsorted(self.y, self.y)
 
@@ -112,12 +112,12 @@ class Sample:
         return high - low > ROUNDING * np.maximum(-low, high)
 
     @cached_property
-    def _extremes(self) -> tuple[Floats, Floats]:
+    def _extremes(self) -> tuple[FloatArray, FloatArray]:
         rows = np.ascontiguousarray(self.x.T)
         return rows.min(axis=1), rows.max(axis=1)
 
     @cached_property
-    def standardised(self) -> tuple[Floats, Floats]:
+    def standardised(self) -> tuple[FloatArray, FloatArray]:
         """The variables that vary, as rows with mean 0 and variance 1; and their deviations."""
         if not self.varies.any():
             raise Undefined("no variable varies, to within rounding")

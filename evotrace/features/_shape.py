@@ -5,11 +5,11 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from evotrace.features._inputs import Floats, Ids
 from evotrace.features._polynomials import normal_equations, pair_products
 from evotrace.features._result import Undefined, Value, attempt, attempt_all
 from evotrace.features._sample import Sample
 from evotrace.features._statistics import correlation
+from evotrace.model import FloatArray, IntArray
 
 _TARGETS = ("raw", "log", "rank")
 _ELITES = (2, 10, 25)
@@ -43,7 +43,7 @@ def shape(sample: Sample) -> list[Value]:
     ]
 
 
-def _tails(sample: Sample, costs: Floats) -> list[Value]:
+def _tails(sample: Sample, costs: FloatArray) -> list[Value]:
     count = len(costs)
     quantiles = costs[[count // 10, count // 2, 9 * count // 10]]
     shares = np.bincount(np.minimum(costs * 20, 19).astype(np.intp)) / count
@@ -55,7 +55,7 @@ def _tails(sample: Sample, costs: Floats) -> list[Value]:
     ]
 
 
-def _ruggedness(sample: Sample, costs: Floats, ranks: Floats) -> list[Value]:
+def _ruggedness(sample: Sample, costs: FloatArray, ranks: FloatArray) -> list[Value]:
     found = sample.neighbours
     to_best = np.sqrt(sample.geometry.paired_squares(slice(None), 0))
     return [
@@ -67,7 +67,7 @@ def _ruggedness(sample: Sample, costs: Floats, ranks: Floats) -> list[Value]:
     ]
 
 
-def _slopes(rises: Floats, steps: Floats) -> list[Value]:
+def _slopes(rises: FloatArray, steps: FloatArray) -> list[Value]:
     sloping = (rises > 0) & (steps > 0)
     if np.count_nonzero(sloping) < 3:
         raise Undefined("fewer than 3 steps of the tour change the fitness")
@@ -94,13 +94,13 @@ def _elite(sample: Sample) -> list[Value]:
     return [*radii, math.sqrt(centre @ centre), narrowing]
 
 
-def _quadratic_terms(rows: Floats, out: Floats) -> None:
+def _quadratic_terms(rows: FloatArray, out: FloatArray) -> None:
     dimension = len(rows)
     out[:dimension], out[dimension : 2 * dimension] = rows, rows * rows - 1
     pair_products(rows, out[2 * dimension :])
 
 
-def _quadratic_fits(sample: Sample, costs: Floats, ranks: Floats) -> list[Value]:
+def _quadratic_fits(sample: Sample, costs: FloatArray, ranks: FloatArray) -> list[Value]:
     """Three nested models of three transforms of the cost, from one factorisation."""
     rows, deviations = sample.standardised
     dimension, count = rows.shape
@@ -129,7 +129,7 @@ def _quadratic_fits(sample: Sample, costs: Floats, ranks: Floats) -> list[Value]
     return [*misfits.ravel(), *_curvatures(weights, deviations / deviations.max())]
 
 
-def _curvatures(weights: Floats, deviations: Floats) -> list[Value]:
+def _curvatures(weights: FloatArray, deviations: FloatArray) -> list[Value]:
     """Four descriptions of the Hessian of each fit."""
     dimension = len(deviations)
     axes = np.arange(dimension)
@@ -159,7 +159,7 @@ def _curvatures(weights: Floats, deviations: Floats) -> list[Value]:
     ]
 
 
-def _line_sections(sample: Sample, costs: Floats) -> list[Value]:
+def _line_sections(sample: Sample, costs: FloatArray) -> list[Value]:
     """Among three points in a row along one variable, how often the middle one bulges upward.
 
     Optimisers that change one variable at a time, such as ABC, leave many such sections. Each
@@ -182,7 +182,7 @@ def _line_sections(sample: Sample, costs: Floats) -> list[Value]:
     ]
 
 
-def _points_on_lines(x: Floats) -> tuple[Ids, Ids, Ids]:
+def _points_on_lines(x: FloatArray) -> tuple[IntArray, IntArray, IntArray]:
     """Point, free variable and name of each axis-parallel line through three or more points."""
     dimension = x.shape[1]
     # Points on one line repeat a value in every other variable.

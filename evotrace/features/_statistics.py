@@ -2,14 +2,14 @@
 
 import math
 
-from evotrace.features._inputs import Floats
 from evotrace.features._result import Undefined
+from evotrace.model import FloatArray
 
 ROUNDING = 4e-15
 """Values whose range is below this share of their size differ only by rounding."""
 
 
-def centred(values: Floats, what: str) -> tuple[Floats, float]:
+def centred(values: FloatArray, what: str) -> tuple[FloatArray, float]:
     """Deviations from the mean in units of the range, and that range."""
     low, high = float(values.min()), float(values.max())
     if high - low <= ROUNDING * max(-low, high):
@@ -18,7 +18,7 @@ def centred(values: Floats, what: str) -> tuple[Floats, float]:
     return scaled - scaled.sum() / len(values), high - low
 
 
-def deviation(values: Floats) -> float:
+def deviation(values: FloatArray) -> float:
     """Standard deviation, with divisor n - 1."""
     try:
         deviations, span = centred(values, "")
@@ -27,7 +27,7 @@ def deviation(values: Floats) -> float:
     return span * math.sqrt(deviations @ deviations / (len(values) - 1))
 
 
-def correlation(a: Floats, b: Floats, what_a: str, what_b: str = "the fitness") -> float:
+def correlation(a: FloatArray, b: FloatArray, what_a: str, what_b: str = "the fitness") -> float:
     """Pearson's correlation. The names are for the reason given when a side is constant."""
     b, a = centred(b, what_b)[0], centred(a, what_a)[0]
     return max(-1.0, min(1.0, float(a @ b) / math.sqrt((a @ a) * (b @ b))))

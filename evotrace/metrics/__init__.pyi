@@ -1,3 +1,4 @@
+from ._arrays import unit_for_squares as unit_for_squares
 from ._birth_sample import novelty_sample as novelty_sample
 from ._birth_sample import sample_births as sample_births
 from ._distances import DISTANCES as DISTANCES
@@ -22,6 +23,8 @@ from ._pareto import hypervolume as hypervolume
 from ._pareto import pareto_front as pareto_front
 from ._pareto import pareto_rank as pareto_rank
 from ._points import Points as Points
+from ._points import distinct_points as distinct_points
 from ._points import points_of as points_of
 from ._spread import Spread as Spread
 from ._spread import population_spread as population_spread
+from ._structure import take_tokens as take_tokens

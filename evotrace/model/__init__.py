@@ -14,6 +14,7 @@ from evotrace.model._observations import Observation, ObservationCode
 from evotrace.model._problem import Problem, Variable, as_bounds
 from evotrace.model._repeats import first_equal, first_equal_row, row_hashes
 from evotrace.model._run import Run
+from evotrace.model._sampling import LARGEST, Bounds, Box, Objective, Seed, as_values, finite_box
 from evotrace.model._schema import (
     AFTER_SEARCH,
     EXACT_IN_FLOAT,
@@ -38,12 +39,15 @@ from evotrace.model.tokens import Symbol, Tokens
 __all__ = [
     "AFTER_SEARCH",
     "EXACT_IN_FLOAT",
+    "LARGEST",
     "NOT_EVALUATED",
     "REJECTS_UNSEEN",
     "Archive",
     "Array",
     "ArraySpec",
     "BoolArray",
+    "Bounds",
+    "Box",
     "Caveat",
     "CaveatCode",
     "Column",
@@ -53,12 +57,14 @@ __all__ = [
     "Layout",
     "Mark",
     "NamedColumns",
+    "Objective",
     "Objectives",
     "Observation",
     "ObservationCode",
     "Parentage",
     "Problem",
     "Run",
+    "Seed",
     "Source",
     "Space",
     "Stays",
@@ -68,8 +74,10 @@ __all__ = [
     "Variable",
     "as_bounds",
     "as_json",
+    "as_values",
     "dense_rank",
     "field_places",
+    "finite_box",
     "first_equal",
     "first_equal_row",
     "in_characters",

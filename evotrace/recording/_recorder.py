@@ -1,7 +1,7 @@
 """The one door through which every evaluation and population enters a store."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,13 +14,11 @@ from evotrace.errors import InputError
 from evotrace.model import (
     NOT_EVALUATED,
     ArraySpec,
-    Caveat,
     CaveatCode,
     FloatArray,
     IntArray,
     Layout,
     Mark,
-    Observation,
     Parentage,
     Problem,
     Run,
@@ -31,6 +29,7 @@ from evotrace.recording import _checks
 from evotrace.recording._archive import ArchiveRows
 from evotrace.recording._committer import Committer
 from evotrace.recording._encode import Encoder, as_matrix
+from evotrace.recording._notes import RunNotes
 from evotrace.recording._options import as_tags
 from evotrace.recording._provenance import failure, provenance, timestamp
 from evotrace.recording._rows import Rows
@@ -42,7 +41,7 @@ if TYPE_CHECKING:
     from evotrace.recording._session import Session
 
 
-class Recorder:
+class Recorder(RunNotes):
     """Records one run. ``with evotrace.trace(...) as recorder`` gives one.
 
     Everything passed in is copied at once. A call that is refused records nothing.
@@ -277,6 +276,16 @@ class Recorder:
             if settings:
                 attributes["settings"] = attributes.get("settings", {}) | as_json(settings)
 
+    def infer_direction(self, maximize: list[bool]) -> None:
+        """Record the direction that selection has shown, where none was declared."""
+        with self._session.lock:
+            self.describe(maximize=maximize)
+            attributes = self._writer.attributes
+            attributes["provenance"]["direction"] = "selection"
+            for code, message in list(attributes.get("caveats", ())):
+                if code == CaveatCode.UNSURE_DIRECTION:
+                    self.withdraw(message)
+
     def describe_archive(
         self,
         shape: Any = None,
@@ -311,55 +320,6 @@ class Recorder:
             capacity=capacity,
             offset=offset,
         )
-
-    def caveat(self, code: str, message: str) -> None:
-        """Say what this record is unsure of or lacks. ``code`` is a ``CaveatCode``."""
-        with self._session.lock:
-            caveats = self._writer.attributes.setdefault("caveats", [])
-            if (entry := list(Caveat(str(code), message))) not in caveats:
-                caveats.append(entry)
-
-    def withdraw(self, message: str) -> None:
-        """Take back a caveat."""
-        with self._session.lock:
-            if caveats := self._writer.attributes.get("caveats"):
-                caveats[:] = [entry for entry in caveats if entry[1] != message]
-
-    def awaits(self, topic: str, address: str, since: float) -> None:
-        """Let readers add the workers' reports that this run has not taken when it is killed."""
-        with self._session.lock:
-            self._writer.attributes["awaits"] = [
-                self._session.options.spool.name,
-                topic,
-                address,
-                since,
-            ]
-
-    def retract(self, settings: Iterable[str]) -> None:
-        """Take back settings that have turned out to vary."""
-        with self._session.lock:
-            attributes, names = self._writer.attributes, set(settings)
-            if kept := attributes.get("settings"):
-                attributes["settings"] = {n: value for n, value in kept.items() if n not in names}
-
-    def infer_direction(self, maximize: list[bool]) -> None:
-        """Record the direction that selection has shown, where none was declared."""
-        with self._session.lock:
-            self.describe(maximize=maximize)
-            attributes = self._writer.attributes
-            attributes["provenance"]["direction"] = "selection"
-            for code, message in list(attributes.get("caveats", ())):
-                if code == CaveatCode.UNSURE_DIRECTION:
-                    self.withdraw(message)
-
-    def relabel(self, source: str) -> None:
-        """Change the way of recording that the run is put down to."""
-        self.source = self._writer.attributes["provenance"]["source"] = source
-
-    def observed(self, observations: Iterable[Observation]) -> None:
-        """Replace what the trace has seen the program do."""
-        with self._session.lock:
-            self._writer.attributes["observations"] = as_json(list(observations))
 
     def close(self, error: BaseException | None = None, *, keep_empty: bool = False) -> None:
         """End the run: failed if there was an error, and finished otherwise."""

@@ -8,8 +8,7 @@ from evotrace.errors import InputError
 from evotrace.model import Array, ArraySpec, Source, segment_name, segment_names
 from evotrace.model.tokens import has_huge_integers
 from evotrace.recording._encode import Encoder, as_matrix, numbers_as_rows
-from evotrace.store import RunWriter
-from evotrace.store._documents import MAX_ROW_BYTES
+from evotrace.store import MAX_ROW_BYTES, RunWriter
 
 
 class Series:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from evotrace import plots, views
 from evotrace._markup import Html, join, tag
 from evotrace._text import counted, number
-from evotrace.analysis._sharing import store_names
+from evotrace.analysis import store_names
 from evotrace.analysis.comparison import (
     BEHAVIOUR_LABELS,
     MOST_STEPS,

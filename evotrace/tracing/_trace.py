@@ -15,8 +15,7 @@ from evotrace.errors import InputError
 from evotrace.integrations.core import hooks
 from evotrace.model import Problem
 from evotrace.recording import Options, Recorder, Session, as_tags, current_session
-from evotrace.store import prepare_store
-from evotrace.store._folder import next_number, staging_name
+from evotrace.store import next_number, prepare_store, staging_name
 from evotrace.tracing import _children
 from evotrace.tracing._calls import Calls
 from evotrace.tracing._clusters import Clusters

@@ -66,7 +66,7 @@ def build_shared_map(
 ) -> SharedMap | None:
     """Map the pooled samples of runs that share a space."""
     from evotrace.embedding import embed, stress
-    from evotrace.metrics._points import distinct_points
+    from evotrace.metrics import distinct_points
 
     if not by_run:
         return None
@@ -92,7 +92,7 @@ def build_shared_map(
 
 def _sample(run: Run, axis: Axis, size: int, seed: int) -> _Sample:
     """The best individual, and one at random from each equal stretch of the run."""
-    from evotrace.metrics._structure import take_tokens
+    from evotrace.metrics import take_tokens
 
     spent, count = axis.spent(run), len(run)
     size = min(size, count)

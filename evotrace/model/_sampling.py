@@ -4,16 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from evotrace.errors import InputError
-from evotrace.model import as_bounds
+from evotrace.model._problem import as_bounds
+from evotrace.model._schema import FloatArray
 
 Bounds = tuple[ArrayLike, ArrayLike]
-Floats = NDArray[np.float64]
-Ids = NDArray[np.int64]
-Box = tuple[Floats, Floats]
-Objective = Callable[[Floats], Any]
+Box = tuple[FloatArray, FloatArray]
+Objective = Callable[[FloatArray], Any]
 Seed = int | np.random.Generator | None
 
 LARGEST = 1e300
@@ -33,7 +32,7 @@ def finite_box(bounds: Bounds, dimension: int | None = None) -> Box:
     return lower, upper
 
 
-def as_values(returned: Any, count: int) -> Floats:
+def as_values(returned: Any, count: int) -> FloatArray:
     """What an objective returned for this many points, as a new array."""
     try:
         values = np.array(returned, dtype=np.float64).ravel()
