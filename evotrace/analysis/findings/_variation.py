@@ -23,11 +23,13 @@ MAX_PAIRS = 200
 # Operators that are meant to leave a genome as it is, or to change only a faulty one.
 _MAY_IDLE = re.compile(r"cop(y|ies)|clon|reprod|elit|surviv|migra|^sel|repair|evaluat", re.I)
 _NONE = re.compile(r"no_?(cross|mut)", re.I)
+# What follows from too little variation. The faults of a mutation that does act are its own.
+_LESS_VARIATION = set(SYMPTOMS) - {"unsuited_mutation", "steps_too_large"}
 # The operators, the generation, the proof in words, and in numbers.
 _Idle = tuple[list[str], int, str, dict[str, float]]
 
 
-@rule(explains=SYMPTOMS)
+@rule(explains=_LESS_VARIATION)
 def result_dropped(facts: Facts) -> Finding | None:
     """An operator returns new genomes, and the program uses none of them."""
     for seen in facts.observed.of(ObservationCode.DROPPED, MIN_PROOFS, NEARLY_ALL):
@@ -111,7 +113,7 @@ def _idle_calls(facts: Facts) -> Iterator[_Idle]:
 @rule(
     _needs.operators_or_calls,
     _needs.need(lambda facts: facts.run.genomes.is_matrix),
-    explains=SYMPTOMS,
+    explains=_LESS_VARIATION,
 )
 def one_sided_crossover(facts: Facts) -> Finding | None:
     """Of two siblings, one takes genes from the other, which gets none in return."""
