@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _DOT = 0.05
 _FEWEST_LATE_GENERATIONS = 3
 _FEWEST_LATE_GENOMES = 10
+# A map of more distinct genomes than the first is made of about the second.
+_MOST_MAPPED, _THINNED = 2_000_000, 200_000
+_THINNED_LANDMARKS = 100
 _DISTORTIONS = ("stress", "trustworthiness", "movement_correlation", "rate_rmse")
 
 
@@ -32,29 +35,51 @@ class Map:
     Attributes:
         method: ``"guided"``, ``"mds"``, ``"pca"``, ``"tsne"`` or ``"umap"``.
         generations: The generations that it covers.
-        coordinates: ``(n, 2)``, one row for each individual of the run; NaN outside the range.
+        is_thinned: Whether the run is so large that the map was made of a sample of it. The others
+            are placed on it when they are asked for.
+        basis: Whether the map was made of each individual of the run.
     """
 
     def __init__(self, analysis: "Measures", method: str, generations: range) -> None:
-        run = analysis.run
+        run, points = analysis.run, analysis.points
         self.method, self.generations = method, generations
         self._analysis = analysis
         self._is_whole = len(generations) == run.n_generations
         best = run.trajectory[generations.start : generations.stop]
+        self.basis = rows = _individuals_of(run, generations)
+        self._unplaced = _left_out(analysis, method, rows, best)
+        self.is_thinned = self._unplaced is not None
+        if self._unplaced is not None:
+            rows &= ~self._unplaced
         self._rows: BoolArray | slice = slice(None)
-        self._points = analysis.points
-        if not self._is_whole:
-            self._rows = _individuals_of(run, generations)
-            self._points = _restricted(analysis.points, self._rows)
-            best = np.cumsum(self._rows)[best] - 1
+        self._points = points
+        if self.is_thinned or not self._is_whole:
+            self._rows, self._points = rows, _restricted(points, rows, self.is_thinned)
+            best = np.cumsum(rows)[best] - 1
         self._trajectory = self._points.index[best]
 
         guide = self._guide() if method == "guided" else None
-        layout, self._layout_notes = embedding.embed(self._points, method, analysis.seed, guide)
-        self.coordinates = np.full((len(run), 2), np.nan)
-        _as_points(self.coordinates)[self._rows] = _as_points(np.ascontiguousarray(layout))[
+        options = {"most_landmarks": _THINNED_LANDMARKS} if self.is_thinned else {}
+        layout, self._layout_notes, self._fit = embedding.embed(
+            self._points, method, analysis.seed, guide, **options
+        )
+        self._places = np.full((len(run), 2), np.nan)
+        _as_points(self._places)[self._rows] = _as_points(np.ascontiguousarray(layout))[
             self._points.index
         ]
+
+    @property
+    def coordinates(self) -> FloatArray:
+        """``(n, 2)``, one row for each individual of the run; NaN outside the range."""
+        if self._unplaced is not None:
+            self._place(np.flatnonzero(self._unplaced))
+        return self._places
+
+    def at(self, ids: IntArray) -> FloatArray:
+        """``coordinates[ids]``, which for a few of a very large run is much quicker."""
+        if self._unplaced is not None:
+            self._place(np.ravel(ids)[self._unplaced[np.ravel(ids)]])
+        return self._places[ids]
 
     def __repr__(self) -> str:
         span = self.generations
@@ -93,6 +118,9 @@ class Map:
     @cached_property
     def true_exploration_rate(self) -> FloatArray:
         """The rate in the search space, for each generation of the run; NaN outside the range."""
+        if self.is_thinned:
+            rate = self._analysis.exploration_rate
+            return np.where(np.isin(np.arange(len(rate)), self.generations), rate, np.nan)
         novelty = self._novelty
         del self._novelty  # as long as the run, and needed for nothing else
         return self._rate(novelty, self._analysis.threshold)
@@ -104,6 +132,8 @@ class Map:
         A threshold of the user's is in the space's units. The map then takes the one that the
         same number of births exceed.
         """
+        if self.is_thinned:
+            return np.full(self._analysis.run.n_generations, np.nan)
         seen = metrics.novelty(self._points.placed(self._layout), self._born, self._sample)
         if self._analysis.threshold is None:
             return self._rate(seen, None)
@@ -124,6 +154,11 @@ class Map:
     def notes(self) -> dict[str, str]:
         """For each attribute that needs it, why it is missing or how it was approximated."""
         notes = {"coordinates": " ".join(self._layout_notes)}
+        if self.is_thinned:
+            notes["coordinates"] = (
+                f"The map and its distortion rest on an even sample of {len(self._points):,} "
+                "distinct genomes. The others are placed on it in the same way."
+            )
         if axes := self._points.metric.random_axes:
             notes["coordinates"] += f" The map and its distortion rest on {axes:,} random axes."
         size = embedding.sample_size(self._points)
@@ -138,7 +173,9 @@ class Map:
             notes["movement_correlation"] = "It needs steps of the best that differ in length."
         elif self.method == "guided":
             notes["movement_correlation"] = optimised
-        if math.isnan(self.rate_rmse):
+        if self.is_thinned:
+            notes["rate_rmse"] = "It needs every individual's place. Pass exact=True for it."
+        elif math.isnan(self.rate_rmse):
             notes["rate_rmse"] = "It needs births after the first generation."
         elif self._sample is not None:
             notes["rate_rmse"] = f"Measured on a sample of {len(self._sample):,} births."
@@ -156,16 +193,29 @@ class Map:
             **{name: strict_json(getattr(self, name)) for name in (*_DISTORTIONS, "notes")},
         }
 
+    def _place(self, ids: IntArray) -> None:
+        assert self._unplaced is not None
+        assert self._fit is not None
+        if not len(ids):
+            return
+        points, basis = self._analysis.points, np.flatnonzero(self.basis)[self._points.first]
+        landmarks = points.index[basis[self._fit.landmarks.ids]]
+        wanted, places = np.unique(np.append(points.index[ids], landmarks), return_inverse=True)
+        layout = self._fit.place(points.take(wanted), places[len(ids) :])
+        self._places[ids] = layout[places[: len(ids)]]
+        self._unplaced[ids] = False
+
     # These two are as long as the run and quick to make again, so they are not kept.
     @property
     def _layout(self) -> FloatArray:
         """The place of each point."""
-        return _as_points(self.coordinates)[self._rows][self._points.first, None].view(np.float64)
+        return _as_points(self._places)[self._rows][self._points.first, None].view(np.float64)
 
     @property
     def _born(self) -> IntArray:
         born = self._analysis.run.born
-        return born if self._is_whole else np.maximum(born[self._rows], self.generations.start)
+        is_all = isinstance(self._rows, slice)
+        return born if is_all else np.maximum(born[self._rows], self.generations.start)
 
     @cached_property
     def _sample(self) -> IntArray | None:
@@ -205,7 +255,7 @@ class Map:
     def _guide(self) -> embedding.Guide:
         # Guiding only the sampled births would improve the rate's error but not the map.
         first = self._points.first
-        novelty = self._novelty[first] if self._sample is None else None
+        novelty = None if self.is_thinned or self._sample is not None else self._novelty[first]
         return embedding.Guide(self._trajectory, self._born[first], novelty)
 
 
@@ -248,15 +298,35 @@ def _individuals_of(run: Run, generations: range) -> BoolArray:
     return included
 
 
-def _restricted(points: "metrics.Points", rows: BoolArray) -> "metrics.Points":
-    """The points of a run that held only these rows."""
+def _left_out(
+    analysis: "Measures", method: str, rows: BoolArray, best: IntArray
+) -> BoolArray | None:
+    """The rows that a map of very many genomes leaves for later. Equal genomes go together."""
+    points = analysis.points
+    is_flat = points.vectors is not None and points.vectors.shape[1] <= 2  # it needs only turning
+    if analysis.exact or is_flat or method not in ("guided", "mds") or len(points) <= _MOST_MAPPED:
+        return None
+    is_in = np.zeros(len(points), bool)
+    is_in[points.index[rows]] = True
+    if len(candidates := np.flatnonzero(is_in)) <= _MOST_MAPPED:
+        return None
+    is_in[evenly(candidates, _THINNED)] = is_in[points.index[best]] = False
+    left_out: BoolArray = rows & is_in[points.index]
+    return left_out
+
+
+def _restricted(points: "metrics.Points", rows: BoolArray, are_few: bool) -> "metrics.Points":
+    """The points of a run that held only these rows. A few are read into memory."""
     index = points.index[rows]
     places = np.arange(len(index))
     first_of_point = np.full(len(points), len(index))
     np.minimum.at(first_of_point, index, places)
     first_seen = first_of_point[index]
     is_first = first_seen == places
-    metric, index = points.metric.take(index[is_first]), (np.cumsum(is_first) - 1)[first_seen]
+    metric, kept = points.metric, index[is_first]
+    if are_few:
+        metric, kept = metric.gathered(kept)
+    metric, index = metric.take(kept), (np.cumsum(is_first) - 1)[first_seen]
     first = np.flatnonzero(is_first)
     return replace(points, metric=metric, index=index, first=first, counts=np.bincount(index))
 

@@ -1,6 +1,7 @@
 """Choose how to map a set of points, and say what was done."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from evotrace.embedding._classical import principal_components, principal_coordinates
 from evotrace.embedding._guide import Guide, follow_guide
 from evotrace.embedding._landmarks import choose_landmarks
-from evotrace.embedding._mds import mds
+from evotrace.embedding._mds import Fit, mds
 from evotrace.embedding._neighbour_maps import tsne, umap
 from evotrace.errors import InputError
 from evotrace.metrics import Points
@@ -27,14 +28,25 @@ _WIDEST_COVARIANCE = 1000
 
 
 class Embedding(NamedTuple):
-    """One position per point, shape (u, 2), and sentences on how it was approximated."""
+    """A map of some points.
+
+    Attributes:
+        coordinates: One position per point, shape (u, 2).
+        notes: Sentences on how it was approximated.
+        fit: For ``"mds"`` and ``"guided"``, what places further points on it.
+    """
 
     coordinates: FloatArray
     notes: list[str]
+    fit: Fit | None = None
 
 
 def embed(
-    points: Points, method: str = "mds", seed: int = 0, guide: Guide | None = None
+    points: Points,
+    method: str = "mds",
+    seed: int = 0,
+    guide: Guide | None = None,
+    most_landmarks: int = _MOST_LANDMARKS,
 ) -> Embedding:
     """Map the points to a plane. The same seed gives the same map.
 
@@ -43,6 +55,7 @@ def embed(
         method: One of ``METHODS``.
         seed: Chooses the landmarks, and seeds t-SNE and UMAP.
         guide: What the ``"guided"`` method keeps. The others ignore it.
+        most_landmarks: Fewer make a quicker and rougher map. t-SNE and UMAP ignore it.
     """
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}; got {method!r:.80}.")
@@ -50,14 +63,16 @@ def embed(
         raise InputError("The guided map needs a guide. For points without one, use 'mds'.")
     if len(points) == 1:
         return Embedding(np.zeros((1, 2)), ["There is only one distinct genome."])
-    coordinates, notes = _lay_out(points, method, np.random.default_rng(seed), guide)
+    coordinates, notes, fit = _lay_out(
+        points, method, np.random.default_rng(seed), guide, most_landmarks
+    )
     # An axis has no natural sign. A rule for it makes a run's different maps look alike.
-    coordinates *= np.where(coordinates[0] > coordinates[-1], -1, 1)
-    return Embedding(coordinates, notes)
+    coordinates *= (signs := np.where(coordinates[0] > coordinates[-1], -1, 1))
+    return Embedding(coordinates, notes, fit and replace(fit, layout=fit.layout * signs[:, None]))
 
 
 def _lay_out(
-    points: Points, method: str, rng: np.random.Generator, guide: Guide | None
+    points: Points, method: str, rng: np.random.Generator, guide: Guide | None, most: int
 ) -> Embedding:
     vectors, wants_neighbours = points.vectors, method in _NEIGHBOUR_MAPS
     # Two variables need only be turned, and no other map could keep more.
@@ -65,7 +80,7 @@ def _lay_out(
     if vectors is not None and vectors.shape[1] <= widest and not wants_neighbours:
         return Embedding(principal_components(vectors, points.counts), [])
 
-    size = _NEIGHBOUR_LANDMARKS if wants_neighbours else _landmark_count(points)
+    size = _NEIGHBOUR_LANDMARKS if wants_neighbours else _landmark_count(points, most)
     landmarks = choose_landmarks(points, size, rng)
     notes = []
     if len(landmarks.ids) < len(points):
@@ -81,14 +96,15 @@ def _lay_out(
         if len(points) >= _FEWEST_FOR_NEIGHBOURS and landmarks.distances.any():
             return Embedding(_NEIGHBOUR_MAPS[method](points, landmarks, rng), notes)
         notes.append(f"Too few genomes differ for {method}, so this is an MDS map.")
-    coordinates = mds(points, landmarks, rng)
+    fit = mds(landmarks, rng)
+    coordinates = fit.place(points)
     if method == "guided" and guide is not None:
         coordinates = follow_guide(points, landmarks, coordinates, guide)
-    return Embedding(coordinates, notes)
+    return Embedding(coordinates, notes, fit)
 
 
-def _landmark_count(points: Points) -> int:
+def _landmark_count(points: Points, most: int) -> int:
     """Fewer for large runs and costly distances, since each point is compared with each."""
     budget = points.metric.pair_budget
     affordable = min(_PLACEMENT_BUDGETS * budget // len(points), math.isqrt(budget))
-    return max(_FEWEST_LANDMARKS, min(affordable, _MOST_LANDMARKS))
+    return max(_FEWEST_LANDMARKS, min(affordable, most))

@@ -1,6 +1,7 @@
 """Metric multidimensional scaling: fit the landmarks, then place every point against them."""
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,18 +21,31 @@ _MIN_CURVATURE = 0.005
 _NEWTON_TOLERANCE = 1e-2
 
 
-def mds(points: Points, landmarks: Landmarks, rng: np.random.Generator) -> FloatArray:
-    """Minimise Kruskal's stress from the classical start, each point weighted by its count."""
-    x, y = _fit(landmarks, classical_scaling(landmarks, rng))
+@dataclass(frozen=True)
+class Fit:
+    """Landmarks that have their places, against which any point can be placed.
 
-    def place(distances: FloatArray) -> FloatArray:
-        coordinates = np.empty((len(distances), 2))
-        _place(distances, distances.argmin(axis=1), x, y, landmarks.weights, coordinates)
+    The landmarks are placed again like the others. The fit leaves them slightly off, by more than
+    the gaps within a converged population.
+    """
+
+    landmarks: Landmarks
+    layout: FloatArray
+
+    def place(self, points: Points, landmark_ids: IntArray | None = None) -> FloatArray:
+        """The coordinates of all the points. Give the landmarks' ids if they are other points."""
+        ids = self.landmarks.ids if landmark_ids is None else landmark_ids
+        return place_all(points, replace(self.landmarks, ids=ids), self._place)
+
+    def _place(self, distances: FloatArray) -> FloatArray:
+        coordinates, (x, y) = np.empty((len(distances), 2)), self.layout
+        _place(distances, distances.argmin(axis=1), x, y, self.landmarks.weights, coordinates)
         return coordinates
 
-    # Landmarks are placed again like any point. The fit leaves them slightly off, by more than
-    # the gaps within a converged population.
-    return place_all(points, landmarks, place)
+
+def mds(landmarks: Landmarks, rng: np.random.Generator) -> Fit:
+    """Minimise Kruskal's stress from the classical start, each point weighted by its count."""
+    return Fit(landmarks, _fit(landmarks, classical_scaling(landmarks, rng)))
 
 
 def landmark_stress(landmarks: Landmarks, coordinates: FloatArray) -> float:

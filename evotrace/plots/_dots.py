@@ -51,7 +51,7 @@ def limits_of(run: Run, chart: Map) -> FloatArray:
     start, stop = np.append(0, run.members_end)[[chart.generations.start, chart.generations.stop]]
     is_member = np.zeros(len(run), bool)
     is_member[run.members[start:stop]] = True
-    points = chart.coordinates[is_member & np.isfinite(chart.coordinates[:, 0])].T.copy()
+    points = chart.at(np.flatnonzero(is_member & chart.basis)).T.copy()
     if not points.size:
         return np.array([[-1.0, 1.0], [-1.0, 1.0]])
     low, high = points.min(axis=1), points.max(axis=1)

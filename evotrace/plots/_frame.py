@@ -62,7 +62,7 @@ def plot_frame(
     if history not in HISTORIES:
         raise InputError(f"history must be one of {list(HISTORIES)}; got {history!r}.")
     run, chart = analysis.run, map_of(analysis, method, generations)
-    points, first = chart.coordinates, chart.generations.start
+    first = chart.generations.start
     generation = generation_in(chart.generations, generation)
     colouring = colouring_of(analysis, color)
     ax = axes_or_new(ax, (6.2, 5))
@@ -75,9 +75,10 @@ def plot_frame(
         reach, look = history.split("-")
         earlier = _members(run, range(first if reach == "all" else generation - 1, generation))
         older = dot_style(ax, min(len(run), MOST_SHOWN) // 4) if reach == "all" else dots
+        x, y = chart.at(earlier).T
         ax.scatter(
-            points[earlier, 0],
-            points[earlier, 1],
+            x,
+            y,
             s=min(older["s"], dots["s"]) / (4 if look == "small" else 1),
             color=GREY if look == "grey" else colouring.rgb(earlier),
             alpha={"grey": 0.75, "small": 1, "transparent": 0.22}[look],
@@ -89,13 +90,17 @@ def plot_frame(
     if ancestry:
         links = links_to_parents(run, population[run.born[population] == generation])
         strength = float(np.clip(5 / np.sqrt(len(links) + 1), 0.08, 0.55))
-        lines = LineCollection(list(points[links]), colors=MUTED, linewidths=0.6, alpha=strength)
+        lines = LineCollection(list(chart.at(links)), colors=MUTED, linewidths=0.6, alpha=strength)
         ax.add_collection(lines)
     ax.scatter(
-        *points[population].T, color=colouring.rgb(population), zorder=4, label="population", **dots
+        *chart.at(population).T,
+        color=colouring.rgb(population),
+        zorder=4,
+        label="population",
+        **dots,
     )
     if best:
-        trail = points[run.trajectory[first : generation + 1]]
+        trail = chart.at(run.trajectory[first : generation + 1])
         ax.plot(*trail.T, **trail_style(run))
         ax.plot(*trail[-1:].T, **BEST_MARKER)
 

@@ -45,7 +45,7 @@ def plot_stack(
     if ax is not None and ax.name != "3d":
         raise InputError('plot_stack needs 3-D axes: make them with projection="3d".')
     run, chart = analysis.run, map_of(analysis, method, generations)
-    points, span = chart.coordinates, chart.generations
+    span = chart.generations
     generation = generation_in(span, generation)
     colouring = colouring_of(analysis, color)
     scene = scene_of(run, span, MOST_SHOWN)
@@ -55,7 +55,7 @@ def plot_stack(
     members = scene.members[heights <= generation]
     axes.computed_zorder = False
     axes.scatter(
-        *points[members].T,
+        *chart.at(members).T,
         heights[: len(members)],
         color=colouring.rgb(members),
         depthshade=False,
@@ -64,7 +64,7 @@ def plot_stack(
     )
     if best:
         steps = np.arange(span.start, generation + 1)
-        trail = points[run.trajectory[steps]]
+        trail = chart.at(run.trajectory[steps])
         axes.plot(*trail.T, steps, **trail_style(run))
         axes.plot(*trail[-1:].T, [generation], **BEST_MARKER)
 

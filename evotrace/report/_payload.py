@@ -166,8 +166,8 @@ def _frames(run: Run, scene: Scene, row_of: IntArray) -> dict[str, Array]:
 
 def _map_view(run: Run, chart: "Map", ids: IntArray) -> tuple[Array, dict[str, Any]]:
     # Single precision is finest near 0, so the origin goes where the run ends up.
-    origin = np.nan_to_num(chart.coordinates[run.trajectory[chart.generations[-1]]])
-    points = chart.coordinates[ids] - origin
+    origin = np.nan_to_num(chart.at(run.trajectory[chart.generations[-1:]]))
+    points = chart.at(ids) - origin
     unit = float(np.abs(points[np.isfinite(points)]).max(initial=0))
     view = {
         "label": views.map_label(chart.method, chart.generations, run.n_generations),

@@ -74,7 +74,7 @@ def exploration_chart(analysis: "Analysis", chart: "Map") -> Chart:
     lines = [
         averaged("search space", chart.true_exploration_rate, _BLUE),
         averaged("2-D map", chart.exploration_rate, _ORANGE, dashed=True),
-    ]
+    ][: 1 if chart.is_thinned else 2]
     reading = (
         "The share of births that landed far from all earlier individuals; by default, farther "
         "than the run's median. Where the lines agree, the map shows the exploration truly."

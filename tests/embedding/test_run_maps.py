@@ -166,3 +166,32 @@ def test_the_reproduction_in_quick_mode(monkeypatch, capsys):
     rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| Guided")]
     movement = [float(cell.split()[0]) for cell in rows[0].split("|")[2:-1]]
     assert len(movement) == 8 and min(movement) >= 0.99
+
+
+@pytest.mark.parametrize("generations", [None, range(10, 40)])
+def test_a_very_large_run_is_mapped_by_a_sample_and_the_rest_on_demand(
+    store, tmp_path, monkeypatch, generations
+):
+    monkeypatch.setattr("evotrace.analysis._maps._MOST_MAPPED", 300)
+    monkeypatch.setattr("evotrace.analysis._maps._THINNED", 100)
+    rng = np.random.default_rng(0)
+    plane = np.linalg.qr(rng.normal(size=(6, 2)))[0].T  # so that a true map keeps every distance
+    with evotrace.trace(store) as recorder:
+        for generation in range(40):
+            x = 0.9**generation * rng.normal(size=(20, 2))
+            x[1] = x[0]
+            recorder.generation(recorder.evaluated(x @ plane, (x**2).sum(axis=1)))
+    analysis = evotrace.analyze(store, generations=generations)
+    chart, inside = analysis.map, np.arange(200 if generations else 0, 800)
+    assert chart.is_thinned
+    assert chart.basis.sum() < 200
+    some = chart.at(inside[::7])
+    np.testing.assert_array_equal(chart.coordinates[inside[::7]], some)
+    np.testing.assert_array_equal(chart.coordinates[inside[::20]], chart.coordinates[inside[1::20]])
+    errors = np.abs(pdist(chart.coordinates[inside]) - pdist(analysis.run.genomes[inside]))
+    assert np.quantile(errors, 0.98) < 1e-4  # a far outlier may settle in a local minimum
+    assert np.isnan(chart.coordinates[: inside[0]]).all()
+    assert np.isnan(chart.rate_rmse)
+    assert "exact=True" in chart.notes["rate_rmse"]
+    assert analysis.save(tmp_path / "report").exists()
+    assert not evotrace.analyze(store, exact=True).map.is_thinned
