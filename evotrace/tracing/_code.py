@@ -71,7 +71,7 @@ class Uses:
                 named += [vars(home)[n] for n in (*self.read, *_IMPLICIT) if n in vars(home)]
             marks = (inspect.getattr_static(value, WATCHED, None) for value in named)
             self.calls_operators |= "operator" in marks
-            found = list(map(_users_function, named)) if len(seen) < _MOST_FUNCTIONS else []
+            found = list(map(users_function, named)) if len(seen) < _MOST_FUNCTIONS else []
 
     def may_read(self, name: str) -> bool:
         return name in self.read or not self.read.isdisjoint(_SEE_ALL)
@@ -120,7 +120,7 @@ def is_users_class(kind: type) -> bool:
     return not is_installed(file) if file else kind.__module__ not in sys.builtin_module_names
 
 
-def _users_function(value: Any) -> FunctionType | None:
+def users_function(value: Any) -> FunctionType | None:
     """An objective or an operator answers for itself, so the search stops there."""
     if isinstance(value, type) or inspect.getattr_static(value, WATCHED, False):
         return None

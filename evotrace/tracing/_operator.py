@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any, TypeVar, cast
 
 from evotrace.errors import InputError
@@ -14,7 +15,14 @@ from evotrace.tracing._joint import Joint
 from evotrace.tracing._reader import Readers
 from evotrace.tracing._sites import Place, drop_own_frame, sites
 from evotrace.tracing._stream import Stream
-from evotrace.tracing.breeding import BRED_UNSEEN, SUBMITTED_AT, LoggedMembers, Signature, Variation
+from evotrace.tracing.breeding import (
+    BRED_UNSEEN,
+    SUBMITTED_AT,
+    LoggedMembers,
+    Signature,
+    Variation,
+    catch_frame,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,15 +48,19 @@ def operator(function: Function, /) -> Function:
     @functools.wraps(function)
     def watched(*args: Any, **kwargs: Any) -> Any:
         variations = _begin(signature, args, kwargs)
+        frames: list[FrameType] = []
         try:
+            if variations and variations[0].needs_frame:
+                catch_frame(signature.code, frames)
             result = function(*args, **kwargs)
         except BaseException as error:
+            frames.clear()
             for variation in variations:
                 variation.leave()
             drop_own_frame(error)
             raise
         if variations:
-            _finish(variations, result)
+            _finish(variations, result, frames.pop() if frames else None)
         return result
 
     setattr(watched, WATCHED, "operator")
@@ -79,14 +91,14 @@ def _begin(signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return variations
 
 
-def _finish(variations: list[Variation], result: Any) -> None:
+def _finish(variations: list[Variation], result: Any, frame: FrameType | None) -> None:
     session = variations[0].task.session
     assert session is not None
     for variation in variations:
         try:
             with session.lock:
                 variation.leave()
-                variation.finish(result)
+                variation.finish(result, frame)
         except Exception as fault:
             session.report(fault)
 

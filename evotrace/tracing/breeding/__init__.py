@@ -12,6 +12,7 @@ from evotrace.tracing.breeding._line import Line
 from evotrace.tracing.breeding._logged import LoggedMembers
 from evotrace.tracing.breeding._operators import Signature
 from evotrace.tracing.breeding._pedigree import Pedigree
+from evotrace.tracing.breeding._source import catch_frame
 from evotrace.tracing.breeding._variation import Variation
 
 __all__ = [
@@ -25,5 +26,6 @@ __all__ = [
     "Pedigree",
     "Signature",
     "Variation",
+    "catch_frame",
     "key_of",
 ]

@@ -28,6 +28,8 @@ NUMBERS = {
     np.uint8,
     np.bool_,
 }
+#: Python may give a child that equals its parent the very same object, as for ``"" + text[0:]``.
+SHARED = (str, tuple)
 _REALS = {float, np.float64, np.float32}
 _TEXTS = {str, np.str_}
 _DEEPEST = 3

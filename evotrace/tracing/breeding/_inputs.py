@@ -8,7 +8,7 @@ from evotrace.recording import Task
 from evotrace.tracing._code import value_outside
 from evotrace.tracing._fields import holder_of
 from evotrace.tracing._sites import Place, place_of
-from evotrace.tracing.breeding._forms import NUMBERS, key_of
+from evotrace.tracing.breeding._forms import NUMBERS, SHARED, key_of
 from evotrace.tracing.breeding._nodes import BY_IDENTITY, IN_PART, Node
 from evotrace.tracing.breeding._operators import REUSED, Operator, Signature, Slot, Use
 from evotrace.tracing.breeding._pedigree import Pedigree
@@ -46,6 +46,7 @@ class Inputs:
     Attributes:
         given: The genomes that came one by one, which are parents.
         groups: Those that came as populations, from which the operator may take any.
+        pools: The arguments and variables that hold populations, read or not.
         is_blind: Whether it also had a population that has not been read.
         outer: The operator call that this one is made in.
         inner: What has been made or scored inside this call, by its key.
@@ -53,8 +54,8 @@ class Inputs:
     """
 
     __slots__ = (
-        "caller", "given", "groups", "inner", "is_blind", "outer", "pedigree", "task", "trusted",
-        "use",
+        "caller", "given", "groups", "inner", "is_blind", "outer", "pedigree", "pools", "task",
+        "trusted", "use",
     )  # fmt: skip
 
     def __init__(
@@ -78,6 +79,7 @@ class Inputs:
         if pedigree.phase is None:
             pedigree.path.advance(*self._place(), outer is not None)
             pedigree.phase = pedigree.path.begin_phase()
+            pedigree.sharing.clear()
         pedigree.serial += 1
         self.use: Use = Use(operator)
         pedigree.phase.uses.append(self.use)
@@ -85,14 +87,16 @@ class Inputs:
         self.groups: tuple[list[Given], ...] = ()
         self.inner: dict[Hashable, Node] | None = None
         self.trusted: Given | None = None
+        self.pools: dict[Slot, Any] = {}
         self.is_blind = False
         slots, held = operator.positional, pedigree.memory.held
         phase, n_phases = pedigree.phase, pedigree.path.n_phases
+        is_ambiguous = outer is not None or pedigree.sharing
         while len(slots) < len(args):
             slots.append(operator.slot(str(len(slots))))
         for slot, value in zip(slots, args):  # noqa: B905 (the keyword is slow)
             entry = held.get(id(value))
-            if entry is None or not slot.has_matched:
+            if entry is None or not slot.has_matched or (type(value) in SHARED and is_ambiguous):
                 self._take(slot, value)
                 continue
             # The usual case, which `identify` would come to the same answer on, but more slowly.
@@ -152,21 +156,33 @@ class Inputs:
             and not (is_scored and self.inner[key].row)
         ):
             return self.inner[key]
-        sources, doubt = self.sources(key, None)
+        sources, doubt = self.sources(key, None, self.is_passing_child(key))
         if len(sources) == 1 and sources[0].key == key and not doubt:
             return sources[0]
         if earlier is not None and earlier.row is None and earlier not in sources:
             sources, earlier.is_used = [earlier, *sources], True
         return Node(key, sources, self.use, IN_PART if self.groups or self.is_blind else doubt)
 
-    def sources(self, key: Hashable, alone: int | None) -> tuple[list[Node], int]:
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variable that each of its parents came in."""
+        return tuple(each.slot.name.partition(" ")[0] for each in self.given)
+
+    def is_passing_child(self, key: Hashable) -> bool:
+        """Whether it is calling something on a child that happens to equal a parent."""
+        if len(self.given) < 2 or key not in [each.key for each in self.given]:
+            return False
+        mixing = self.use.operator.mixing
+        return mixing is not None and mixing.is_passing_child(self.names)
+
+    def sources(self, key: Hashable, alone: int | None, is_mixed: bool) -> tuple[list[Node], int]:
         """A child's parents, and the doubt: all that were given, unless it is known to have one."""
         given, operator = self.given, self.use.operator
         if len(given) == 1:
             return [given[0].node], given[0].doubt
-        if alone is None and operator.may_skip:
+        if alone is None and operator.may_skip and not is_mixed:
             alone = next((k for k, each in enumerate(given) if each.key == key), None)
-        if alone is not None:
+        if alone is not None and not is_mixed:
             return [given[alone].node], given[alone].doubt
         if len(given) == 2:
             return [given[0].node, given[1].node], max(given[0].doubt, given[1].doubt)
@@ -197,8 +213,9 @@ class Inputs:
         entry = pedigree.memory.held.get(id(given.original)) or pedigree.memory.holding(
             given.original
         )
-        node: Node | None
-        if entry is not None and entry[1].key == key:
+        if node := entry and pedigree.sharer(entry, self.outer, self.use.operator):
+            pass
+        elif entry is not None and entry[1].key == key:
             _, node, given.doubt = entry
             if slot.takes_copies is None:
                 slot.takes_copies = False
@@ -233,8 +250,10 @@ class Inputs:
         if type(value) in NUMBERS and not pedigree.forms.are_numbers:
             self.use.numbers += ((slot.name, value),)
             return
-        if slot.misses > _MOST_MISSES:
-            self.is_blind = True
+        # A population that need not be read is still read twice a generation, for its members.
+        is_spared = slot.n_picks > _MOST_MISSES and slot.n_picks % (slot.size // 2 or 1)
+        if is_spared or slot.misses > _MOST_MISSES:
+            self.is_blind, self.pools[slot] = True, value
             return
         if slot.ignored is not None and holder_of(value) is slot.ignored:
             return
@@ -273,13 +292,13 @@ class Inputs:
         if slot.has_matched or 2 * sum(pedigree.knows(g.genes) for g in members[:8]) >= len(
             members[:8]
         ):
-            slot.has_matched = True
+            slot.has_matched, slot.size, self.pools[slot] = True, len(members), members[0].value
             self.groups += (members,)
             pedigree.offer([(each.original, each.key) for each in members])
         elif slot.first in (None, members[0].key):
             slot.first = members[0].key  # such as the problem's data
         else:
-            self.is_blind = True
+            self.is_blind, self.pools[slot] = True, members[0].value
 
     def _take_one(self, given: Given) -> None:
         """What looks like a genome is a setting, such as a bound, if it is unknown and constant."""

@@ -12,7 +12,9 @@ from evotrace.recording import place_in
 from evotrace.tracing._code import Uses, function_of, may_skip, swaps_items
 from evotrace.tracing._fields import classes_around
 from evotrace.tracing.breeding._forms import NUMBERS
+from evotrace.tracing.breeding._mixing import Mixing
 from evotrace.tracing.breeding._provenance import Provenance
+from evotrace.tracing.breeding._source import source_of
 
 # What a call did.
 CHANGED, UNCHANGED = 1, 2
@@ -38,6 +40,7 @@ class Signature:
         may_skip: Whether it decides by chance whether to do anything.
         swaps: Whether it assigns to parts of two things at once.
         place: Where it is defined.
+        code: That of the Python function beneath it, if there is one.
     """
 
     def __init__(self, function: Any, name: str) -> None:
@@ -50,7 +53,7 @@ class Signature:
         if isinstance(function, functools.partial):
             given = zip(Signature(function.func, name).names, function.args, strict=False)
             self.defaults |= {name: value for name, value in given if type(value) in NUMBERS}
-        code = getattr(function_of(function), "__code__", None)
+        self.code = code = getattr(function_of(function), "__code__", None)
         self.is_repair = bool(_REPAIR.search(name))
         self.is_mutation = self.is_repair or bool(_MUTATION.search(name))
         self.may_skip = code is not None and may_skip(code)
@@ -69,6 +72,8 @@ class Slot:
         has_strangers: Whether it has had a genome that was made out of sight.
         takes_copies: Whether it gets copies of unscored children; None until that shows.
         misses: For how many calls in a row its population has not been of any use.
+        n_picks: For how many in a row the operator's variables have shown whom it took.
+        size: How many members that population had.
     """
 
     def __init__(self, name: str) -> None:
@@ -79,7 +84,7 @@ class Slot:
         self.trusting: list[Any] = []
         self.has_matched = self.has_strangers = False
         self.takes_copies: bool | None = None
-        self.misses = 0
+        self.misses = self.n_picks = self.size = 0
 
 
 class Operator:
@@ -90,6 +95,7 @@ class Operator:
         may_skip: Whether a child that equals a parent may be a mere copy of it.
         outside: The variables outside it that hold genomes, with their slots.
         edits: The positions, among the genomes that it is given, of those that it has changed.
+        source: Its statements, if they can be followed.
         fields: For each sort of object, the fields that hold genomes.
     """
 
@@ -105,6 +111,8 @@ class Operator:
         self.reuses_members = False
         self.edits: set[int] = set()
         self.fields: dict[Hashable, list[str]] = {}
+        self.source = signature.code and source_of(signature.code)
+        self.mixing = Mixing(self.source) if self.source else None
         self.provenance = Provenance(signature.is_mutation)
 
     def slot(self, name: str) -> Slot:

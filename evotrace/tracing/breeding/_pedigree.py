@@ -15,8 +15,8 @@ from evotrace.recording import Task, snapshot
 from evotrace.tracing._call import Call
 from evotrace.tracing._fields import holder_of
 from evotrace.tracing._sites import Place
-from evotrace.tracing.breeding._forms import Forms, key_of
-from evotrace.tracing.breeding._memory import Memory
+from evotrace.tracing.breeding._forms import SHARED, Forms, key_of
+from evotrace.tracing.breeding._memory import Entry, Memory
 from evotrace.tracing.breeding._nodes import (
     AMONG_TWINS,
     BY_GENES,
@@ -45,6 +45,7 @@ class Pedigree:
         phase: The operator calls since the last scoring.
         open: The innermost operator call that each task is in.
         stand_ins: Rows for parents that were never scored, which have yet to be queued.
+        sharing: The latest children that are in a parent's own object, by its id.
         serial: How many operator calls there have been.
         is_breeding: Whether an operator has been given an individual.
         is_caching: Whether a parent has had its fitness without a call, from an equal genome.
@@ -56,6 +57,7 @@ class Pedigree:
         self.open: dict[Task, Inputs] = {}
         self.phase: Phase | None = None
         self.stand_ins: list[Call] = []
+        self.sharing: dict[int, list[Node]] = {}
         self.is_breeding = self.is_caching = False
         self.serial = self.n_founders = 0
         self._most_founders = most_founders
@@ -118,6 +120,20 @@ class Pedigree:
         if memory.room < 0:
             self._forget()
 
+    def sharer(
+        self, entry: Entry, within: "Inputs | None", operator: Operator | None = None
+    ) -> Node | None:
+        """The child that an object stands for this once, when it holds a parent too."""
+        holder, parent, _ = entry
+        if type(holder) not in SHARED:
+            return None
+        if within is not None and within.is_passing_child(parent.key):
+            return within.made(parent.key, None, is_scored=operator is None)
+        children = self.sharing.get(id(holder), [])
+        if children and children[0].use and children[0].use.operator is not operator:
+            return children.pop(0) if children[0].key == parent.key else None
+        return None
+
     def may_be_member(self, node: Node, operator: Operator) -> bool:
         """Whether an unscored genome may be in the population, and not just half made."""
         if node.phase < self.path.n_phases or node.depth >= LONGEST_CHAIN:
@@ -163,7 +179,11 @@ class Pedigree:
         self._n_swept += 1
         key, holder, call.holder = key_of(call.genes), call.holder, None
         entry = memory.held.get(id(holder))
-        if entry is not None and entry[1].key == key:
+        is_held = entry is not None and entry[1].key == key
+        sharer = is_held and (within or self.sharing) and self.sharer(entry, within)  # type: ignore[arg-type]
+        if sharer:
+            node, doubt = sharer, BY_IDENTITY
+        elif entry is not None and is_held:
             _, node, doubt = entry
             if self._places[call.site.serial].takes_copies is None:
                 self._places[call.site.serial].takes_copies = False
@@ -180,7 +200,7 @@ class Pedigree:
             node.key, call.repaired = key_of(call.repaired), None
             memory.scored[node.key] = node
         if holder is not None and (entry is None or entry[1] is not node):
-            memory.held[id(holder)] = holder, node, doubt
+            memory.held[id(holder)] = holder, node, AMONG_TWINS if sharer else doubt
         memory.room -= 1
         if memory.room < 0:
             self._forget()
@@ -234,6 +254,9 @@ class Pedigree:
         """An individual keeps its first row, unless its fitness is another now."""
         assert node.row is not None
         call.parents, call.parentage, call.is_by_genes = [node.row], PARENTAGES[doubt], doubt > 0
+        if node.row.marks == Mark.SKIPPED:  # it was bred from first, and this is its first score
+            call.parents, call.operators = node.row.parents, node.row.operators
+            call.parentage = node.row.parentage if not doubt else Parentage.PARTIAL
         pairs = zip(node.row.fitness, call.fitness, strict=True)
         if node.row.fitness == call.fitness or all(a == b or (a != a and b != b) for a, b in pairs):
             call.first = node.row

@@ -1,14 +1,16 @@
 """The children of one call of an operator."""
 
 from collections.abc import Hashable
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from evotrace.tracing.breeding._forms import Found, key_of
+from evotrace.tracing.breeding._forms import SHARED, Found, key_of
 from evotrace.tracing.breeding._inputs import FAMILY, Inputs
 from evotrace.tracing.breeding._nodes import BY_IDENTITY, IN_PART, Node
 from evotrace.tracing.breeding._operators import BOTH_WAYS, CHANGED, NOVEL, ONE_WAY, UNCHANGED
+from evotrace.tracing.breeding._picks import Picks
 
 
 class Variation(Inputs):
@@ -16,19 +18,41 @@ class Variation(Inputs):
 
     __slots__ = ()
 
-    def finish(self, result: Any) -> None:
+    @property
+    def needs_frame(self) -> bool:
+        """Whether the call's own variables may tell more than the genes will."""
+        source = self.use.operator.source
+        return source is not None and bool(self.pools or (source.has_branches and self.given[1:]))
+
+    def finish(self, result: Any, frame: FrameType | None) -> None:
         """Await the children."""
         given = self.given
         if given and result is given[0].genes:
             returned = [(result, result)]
         else:
             returned = [] if result is None else self.pedigree.forms.returned(result)
-        if self.groups or self.is_blind:
-            self._finish_population(returned)
+        if not self.pools or self._find_parents(len(returned), frame):
+            self._finish_family(returned, frame)
         else:
-            self._finish_family(returned)
+            self._finish_population(returned)
 
-    def _finish_family(self, returned: list[Found]) -> None:
+    def _find_parents(self, n_returned: int, frame: FrameType | None) -> bool:
+        """Count the members that it took as given, if its variables show who they all are."""
+        source, parents, edited = self.use.operator.source, None, []
+        if source and frame and not self.inner and n_returned <= FAMILY:
+            parents = Picks(self, source, frame).parents(n_returned)
+        if parents:
+            members = [each for group in self.groups for each in group]
+            edited = [members[place].original for place in self.edited(members)]
+            is_all = {id(each.original) for each in parents}.issuperset(map(id, edited))
+            if is_all and all(each in self.given or self.identify(each) for each in parents):
+                self.given = parents
+        is_found = self.given is parents
+        for slot in self.pools:
+            slot.n_picks = slot.n_picks + 1 if is_found and not edited else 0
+        return is_found
+
+    def _finish_family(self, returned: list[Found], frame: FrameType | None) -> None:
         given, use, operator = self.given, self.use, self.use.operator
         edited = self.edited(given)
         # Each child, its key, and the place of the given genome whose object it is in.
@@ -46,22 +70,32 @@ class Variation(Inputs):
         if edited:
             operator.edits.update(edited)
             children += [(original, key, own) for own, (original, key) in edited.items()]
+        keys = [each.key for each in given]
+        is_mixed = len(given) > 1 and bool(self.pools)
+        if len(given) > 1 and operator.mixing and not self.pools:
+            may_be_copy = not returned or any(key in keys for _, key, _ in children)
+            n_children = len(returned or given)
+            is_mixed = may_be_copy and operator.mixing.has_mixed(self.names, frame, n_children)
         if not returned and given:  # it works in place, and may have changed nothing this time
-            idle = [own for own in operator.edits or (0,) if own < len(given) and own not in edited]
+            owns = range(len(given)) if is_mixed and not self.pools else operator.edits or (0,)
+            idle = [own for own in owns if own < len(given) and own not in edited]
             children += [(given[own].original, given[own].key, own) for own in idle]
         is_each_alone = operator.signature.is_mutation and len(children) == len(given) > 1
         outcome = CHANGED if edited or self.inner else 0
         for position, (original, key, place) in enumerate(children):
             alone = (position if place is None else place) if is_each_alone else None
             if place is None:
-                node = self._await(original, key, *self.sources(key, alone))
+                node = self._await(original, key, *self.sources(key, alone, is_mixed))
                 if node is not None and not outcome & NOVEL:
                     if self.pedigree.memory.individual(key) is None and self.outer is None:
                         outcome |= NOVEL
-                    if not outcome & CHANGED and key not in [each.key for each in given]:
+                    if not outcome & CHANGED and key not in keys:
                         outcome |= CHANGED
+            elif is_mixed and type(original) in SHARED:
+                if key not in (self.inner or ()):
+                    self._await_in_parent(original, key)
             else:
-                self._await_in_place(original, key, place, alone, place in edited)
+                self._await_in_place(original, key, place, alone, place in edited, is_mixed)
         if not outcome & CHANGED:  # equal parents prove nothing
             outcome = UNCHANGED * (len({each.key for each in given}) > 1 or len(given) == 1)
         elif edited and operator.signature.swaps and len(given) == 2:
@@ -69,8 +103,19 @@ class Variation(Inputs):
             outcome |= is_arrays * (ONE_WAY if len(edited) == 1 else BOTH_WAYS)
         use.outcome |= outcome
 
+    def _await_in_parent(self, original: Any, key: Hashable) -> None:
+        """The object goes on standing for the parent too."""
+        if (node := self._await(None, key, *self.sources(key, None, True))) is not None:
+            self.pedigree.sharing.setdefault(id(original), []).append(node)
+
     def _await_in_place(
-        self, original: Any, key: Hashable, place: int, alone: int | None, is_edited: bool
+        self,
+        original: Any,
+        key: Hashable,
+        place: int,
+        alone: int | None,
+        is_edited: bool,
+        is_mixed: bool,
     ) -> None:
         given, operator = self.given[place], self.use.operator
         before = given.node
@@ -79,10 +124,12 @@ class Variation(Inputs):
                 alone = place
             if not operator.edits and isinstance(original, str | tuple | float):
                 operator.may_skip = False  # it hands back the parents, so a new object is a child
-            if before.row is not None and not (given.doubt and place in operator.edits):
+            if before.row is not None and not (
+                given.doubt and (is_mixed or place in operator.edits)
+            ):
                 return  # it is the individual that it was
         was_member = before.was_member or (is_edited and before.row is not None and not given.doubt)
-        if (node := self._await(original, key, *self.sources(key, alone))) is not None:
+        if (node := self._await(original, key, *self.sources(key, alone, is_mixed))) is not None:
             node.was_member = was_member
 
     def _await(self, original: Any, key: Hashable, sources: list[Node], doubt: int) -> Node | None:
