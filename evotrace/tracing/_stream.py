@@ -97,6 +97,8 @@ class Stream:
             self._pending += calls
         else:
             with self.calls.session.lock:
+                if pedigree.stand_ins:  # for parents that an operator was found to have picked
+                    self.add_stand_ins()
                 self._pending += calls
                 for call in calls:
                     pedigree.scored(call, self.task)

@@ -286,3 +286,26 @@ def test_an_operators_variables_die_when_it_returns(store):
         with pytest.raises(TypeError):
             cross(*population[:3])
         assert sys.getprofile() is None
+
+
+def test_a_member_that_is_changed_in_place_and_scored_after_its_child_is_its_parent(store):
+    @evotrace.operator
+    def stride(population, places):
+        donor = population[places[0]]
+        for j in range(WIDTH):
+            donor[j] += population[places[1]][j] - population[places[2]][j]
+        return donor
+
+    @evotrace.operator
+    def cross_all(population, donor):
+        return [member[:2] + donor[2:] for member in population]
+
+    population = np.random.default_rng(0).random((SIZE, WIDTH)).tolist()
+    with evotrace.trace(store, maximize=False):
+        list(map(total, population))
+        donor = stride(population, [5, 1, 2])
+        total(cross_all(population, donor)[0])
+        total(donor)
+    run = evotrace.open_run(store)
+    assert run.evaluated[SIZE:].tolist() == [False, True, True]
+    assert [family(run, row)[0] for row in range(SIZE, len(run))] == [[1, 2, 5], [0, 8], [1, 2, 5]]

@@ -26,6 +26,7 @@ class LoggedMembers:
         self, task: Task, members: Sequence[Any], fitness: FloatArray, place: Place
     ) -> list[Call]:
         """Give each member's lineage. Pass the result to ``written`` once they have their ids."""
+        self.add_stand_ins()
         calls = []
         for member, values in zip(members, fitness.tolist(), strict=True):
             calls.append(call := Call(snapshot(member), values, 0.0, place, 0.0))

@@ -18,6 +18,7 @@ class Node:
 
     Attributes:
         row: The call that scored it.
+        birth: The parents, operators and parentage of a row that is no call.
         sources: Until then, what it was made from; none if that is unknown.
         use: The operator call that made it.
         doubt: How sure the links to its sources are.
@@ -31,8 +32,8 @@ class Node:
     """
 
     __slots__ = (
-        "depth", "doubt", "is_used", "key", "loops", "phase", "row", "serial", "sources", "twins",
-        "use", "was_member",
+        "birth", "depth", "doubt", "is_used", "key", "loops", "phase", "row", "serial", "sources",
+        "twins", "use", "was_member",
     )  # fmt: skip
 
     def __init__(
@@ -40,6 +41,7 @@ class Node:
     ) -> None:
         self.key, self.sources, self.use, self.doubt = key, sources, use, doubt
         self.row: Call | None = None
+        self.birth: tuple[Any, Any, Any]
         self.loops: tuple[Loop, ...] = ()
         self.serial = self.phase = self.twins = depth = 0
         self.is_used = self.was_member = False

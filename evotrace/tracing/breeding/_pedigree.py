@@ -157,15 +157,20 @@ class Pedigree:
             is_member = self.path.has_turned(node.phase, node.loops, place.site)
         # An objective that scores only a few of the children is not the one that drives the search.
         if is_member and node.sources and (twin or 8 * self.n_children >= self.serial):
-            fitness = twin.row.fitness if twin and twin.row else [np.nan] * self._width
-            row = Call(snapshot(genes), fitness, np.nan, place, perf_counter())
-            row.marks = Mark.CACHED if twin else Mark.SKIPPED
-            self.is_caching |= twin is not None
-            self.memory.needs_genes = True
-            self._born(node, row, BY_IDENTITY, is_scored=twin is not None)
-            self.stand_ins.append(row)
+            self.stand_in(node, genes, place, twin)
         elif is_member or node.depth >= LONGEST_CHAIN:
             node.sources, node.depth = [], 0
+
+    def stand_in(self, node: Node, genes: Any, place: Place, twin: Node | None = None) -> None:
+        """Give a row to a member that has had no call, with its twin's fitness if it has one."""
+        fitness = twin.row.fitness if twin and twin.row else [np.nan] * self._width
+        row = Call(snapshot(genes), fitness, np.nan, place, perf_counter())
+        row.marks = Mark.CACHED if twin else Mark.SKIPPED
+        self.is_caching |= twin is not None
+        self.memory.needs_genes = True
+        self._born(node, row, BY_IDENTITY, is_scored=twin is not None)
+        node.birth = row.parents, row.operators, row.parentage
+        self.stand_ins.append(row)
 
     def scored(self, call: Call, task: Task | None) -> None:
         """Say of a call of the objective whose it is."""
@@ -254,11 +259,13 @@ class Pedigree:
         """An individual keeps its first row, unless its fitness is another now."""
         assert node.row is not None
         call.parents, call.parentage, call.is_by_genes = [node.row], PARENTAGES[doubt], doubt > 0
-        if node.row.marks == Mark.SKIPPED:  # it was bred from first, and this is its first score
-            call.parents, call.operators = node.row.parents, node.row.operators
-            call.parentage = node.row.parentage if not doubt else Parentage.PARTIAL
         pairs = zip(node.row.fitness, call.fitness, strict=True)
-        if node.row.fitness == call.fitness or all(a == b or (a != a and b != b) for a, b in pairs):
+        if node.row.marks and not doubt:  # it was bred from first, and this is its first call
+            call.parents, call.operators, call.parentage = node.birth
+            node.row = call
+        elif node.row.fitness == call.fitness or all(
+            a == b or (a != a and b != b) for a, b in pairs
+        ):
             call.first = node.row
         else:
             node.row = call

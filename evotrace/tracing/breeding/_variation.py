@@ -157,6 +157,11 @@ class Variation(Inputs):
         pool = [*given, *(each for group in self.groups for each in group)]
         edited = self.edited(pool)
         places = {id(each.original): place for place, each in enumerate(pool)}
+        for place, each in enumerate(given):
+            # One that was changed in place and is still in the population is no half-made child.
+            is_member = each.node.was_member and places[id(each.original)] >= len(given)
+            if is_member and each.node.row is None and place not in edited:
+                pedigree.stand_in(each.node, each.genes, self._place())
         # Each child by the place in the pool that it has taken, or else by a number below 0.
         children = dict(edited)
         is_one_each = len(returned) == len(pool) - len(given)
