@@ -97,7 +97,7 @@ def index_is_changed(population):
 def best_of_a_list(population):
     i, j = draw_rivals(population)
     rivals = [population[i]] + [population[j]]  # noqa: RUF005
-    return [gene + 0.1 for gene in min(rivals, key=lambda genes: genes[0])]
+    return [gene + 0.1 for gene in rivals[int(rivals[1][0] < rivals[0][0])]]
 
 
 def toward_the_mean(population):

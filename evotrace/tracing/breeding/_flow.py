@@ -198,6 +198,10 @@ class Walk:
                 self.stray |= self._flow(node.test, known).possible if is_gene else set()
                 flows = [self._flow(each, known, is_gene) for each in (node.body, node.orelse)]
                 return _all_of(flows) if is_gene else _one_of(flows)
+            case ast.Lambda():  # it may read a variable that is set later
+                names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+                if any(map(self._source.is_assigned, names.difference(known))):
+                    return Flow.of(ANYONE)
             case _ if isinstance(node, COMPREHENSIONS):
                 known, is_gene = dict(known), True
                 for each in node.generators:
@@ -208,7 +212,9 @@ class Walk:
         is_spliced = any(isinstance(each, ast.Starred) for each in parts)
         if is_gene or is_spliced or isinstance(node, ast.BinOp):
             return _all_of(flows)
-        return _one_of([flow for flow in flows if flow.possible])
+        # The items of a list may be whole genomes, of which only one is used later.
+        aside = [_NOTHING] if isinstance(node, ast.List | ast.Tuple) else []
+        return _one_of([flow for flow in flows if flow.possible] + aside)
 
     def _call(self, node: ast.Call, known: Variables, is_gene: bool) -> Flow:
         if (name := _name(node)) in _SIZES:
