@@ -312,6 +312,43 @@ def test_immigrants_that_are_varied_before_any_evaluation_are_founders(tmp_path)
     assert (run.parentage == Parentage.FOUNDER).sum() == SIZE + 3 * STEPS
 
 
+@pytest.mark.parametrize("n_bits", [8, 14])
+@pytest.mark.parametrize("is_built_in", [True, False])
+def test_founders_that_have_known_genes_by_chance_begin_their_own_run(
+    tmp_path, n_bits, is_built_in
+):
+    toolbox = toolbox_for(lambda x: float(sum(x)))
+    toolbox.register("mate", tools.cxTwoPoint)
+    toolbox.register("mutate", tools.mutFlipBit, indpb=0.1)
+
+    def search():
+        pop = [creator.Point(random.choices((0, 1), k=n_bits)) for _ in range(100)]
+        if is_built_in:
+            return algorithms.eaSimple(pop, toolbox, 0.6, 0.3, 5, verbose=False)
+        evaluate(toolbox, pop)
+        for _ in range(5):
+            pop[:] = evaluate(
+                toolbox, algorithms.varAnd(toolbox.select(pop, 100), toolbox, 0.6, 0.3)
+            )
+        return pop
+
+    _, runs = record(tmp_path, lambda: [search() for _ in range(5)])
+    assert [run.n_generations for run in runs] == [6] * 5
+    assert all((run.parentage[:100] == Parentage.FOUNDER).all() for run in runs)
+
+
+def test_searches_that_share_a_first_guess_stay_apart(tmp_path):
+    toolbox = toolbox_for()
+    guess = toolbox.individual()
+
+    def program():
+        for _ in range(3):
+            pop = [guess, *toolbox.population(SIZE - 1)]
+            algorithms.eaSimple(pop, toolbox, 0.6, 0.3, STEPS, verbose=False)
+
+    assert [run.n_generations for run in record(tmp_path, program)[1]] == [STEPS + 1] * 3
+
+
 def test_threads_with_a_trace_each_stay_apart(tmp_path):
     toolbox, both_are_tracing = toolbox_for(), threading.Barrier(2)
 

@@ -95,6 +95,12 @@ class Recorder(RunNotes):
         return self._writer.lengths.get("born_end", 0)
 
     @property
+    def n_evaluations(self) -> int:
+        """The rows so far that are calls of the objective."""
+        lengths = self._writer.lengths
+        return len(self) - sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
+
+    @property
     def n_constraints(self) -> int:
         specs = self._writer.specs
         return specs["constraints"].row_shape[0] if "constraints" in specs else 0
@@ -210,9 +216,7 @@ class Recorder(RunNotes):
             if self._replay is None or not self._replay.has_generation(members[members >= 0]):
                 if evaluations is not None:
                     calls = whole_number("evaluations", evaluations, at_least=0)
-                    lengths = self._writer.lengths
-                    seen = len(self) - sum(lengths.get(mark.array, 0) for mark in NOT_EVALUATED)
-                    rows |= self._rows.unseen(calls - seen)
+                    rows |= self._rows.unseen(calls - self.n_evaluations)
                 self._committer.append(rows, secure=True)
 
     def earlier_generation(self, ids: IntArray, born: int, wall: float) -> None:

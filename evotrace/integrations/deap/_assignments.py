@@ -108,10 +108,14 @@ def _assigned(
 def _claim(loop: Loop, fitness: Any, given: Any, row: State) -> None:
     """The result of the individual's last call, perhaps with a penalty. That is what counts."""
     values = row.species.values_of(given)
-    if row.is_repeat and values != row.fitness and values == row.parents[0].fitness:
+    first = row.parents[0] if row.is_repeat else row
+    if first.is_open and values != row.fitness and values == first.fitness:
         return None  # it is in its list twice, and this is the first result
     loop.results.pop(id(given), None)
-    row.amend("fitness", values or row.fitness)
+    if values and row.home is not None and row not in loop.arguments:
+        row.home.rescaling.assigned(row, values)
+    else:
+        row.amend("fitness", values or row.fitness)
     return loop.lineage.assign(fitness, row)
 
 
@@ -142,6 +146,8 @@ def _row_for(
         seconds = copy = None  # that result has been assigned, so it comes from a cache
     elif copy is not None and copy in tracker.pending[-_MOST_READS:]:
         tracker.pending.remove(copy)  # the objective was given a decoded copy
+    elif copy is not None and copy.home is not None and copy.home.is_held(copy):
+        copy.home.drop_held(copy)
     elif copy is not None:
         if copy.genes != state.genes and copy.home is not None:
             copy.home.output.doubt(_doubts.SCORED_A_COPY)
@@ -150,15 +156,24 @@ def _row_for(
     if seconds is None and tracker.pending and tracker.pending[-1].seconds and loop.is_own:
         tracker.commit()  # for the run to know of those calls
     run = state.home or loop.current(state.species)
+    if run is not None and (seconds is not None or loop.has_unseen_subjects):
+        claimed = run.trials.claim(given, values)
+        seconds = seconds or (claimed if state.fitness is None else None)
+    is_hit = run is not None and seconds is None and run.memo.is_hit(state, given)
+    if is_hit and state.fitness is not None:
+        return state
     if state.fitness is not None and seconds is None:
         if (run and run.sees_calls) or was_read or loop.is_in_toolbox:
             return state  # a rescaling, or a look-up of what it already had
         if run and before and values != state.fitness and not loop.has_unseen_subjects:
             run.output.doubt(_doubts.REASSIGNED)
-    if (draft := _calls.draft_for(loop, state, individual, bool(before))) is None:
+    is_edit = bool(before) and seconds is None  # and no result of a local search
+    if (draft := _calls.draft_for(loop, state, individual, is_edit)) is None:
         return None
     marks, run, draft.seconds = 0, draft.home, seconds
-    if run is not None and seconds is None and run.sees_calls:
+    if is_hit:
+        marks = Mark.CACHED
+    elif run is not None and seconds is None and run.sees_calls:
         if run.has_evaluated(draft, values):
             marks = Mark.CACHED
         elif draft in tracker.inbox.sent:  # a map that reports nothing has evaluated it
@@ -166,6 +181,8 @@ def _row_for(
         elif not loop.has_unseen_subjects:
             marks = Mark.SKIPPED
     _calls.add(loop, draft, individual, values, marks)
+    if run is not None and seconds is None and not (marks or run.sees_calls):
+        run.memo.add(draft)
     tracker.is_slow |= seconds is None and perf_counter() - loop.last_assigned > SLOW_SECONDS
     if tracker.is_slow or len(tracker.pending) > _MOST_READS:
         tracker.commit()

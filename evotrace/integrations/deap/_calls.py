@@ -1,6 +1,7 @@
 """Calls of ``toolbox.evaluate``. Each one on a single individual is a row."""
 
 from collections.abc import Callable
+from operator import is_
 from time import perf_counter
 from typing import Any
 
@@ -109,11 +110,16 @@ def _before(loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]) -> State 
     loop.subject = args[0].fitness
     if loop.outer is not None and loop.outer.subject is loop.subject:
         return None
-    draft = draft_for(
-        loop, lineage.state_of(individual, species), individual, bool(loop.subject.wvalues)
-    )
+    state = lineage.state_of(individual, species)
+    if others and state.is_open and not all(map(is_, others, loop.arguments.get(state, others))):
+        if state.home is not None:  # another part of its evaluation, such as a second load case
+            state.home.output.n_further_calls += 1
+        return None
+    draft = draft_for(loop, state, individual, bool(loop.subject.wvalues))
+    if others and draft:
+        loop.arguments[draft] = others
     is_plain = not (species.is_edited or species.is_constrained or tracker.columns)
-    if draft and draft.home and loop.is_own and is_plain and draft not in draft.home.rescored:
+    if draft and draft.home and loop.is_own and is_plain and not draft.home.is_held(draft):
         loop.usual = type(individual)
     return draft
 
@@ -140,12 +146,8 @@ def draft_for(loop: Loop, state: State, individual: Any, had_fitness: bool) -> S
         return draft
     run.is_breeding = False
     if draft.is_repeat and individual.fitness.wvalues and run.is_under_way:
-        if (site := _variables.site()) not in run.sites:
-            if not run.rescored:
-                tracker.commit()
-                run.populations.look_around()
-            run.rescored[draft] = site
-    elif not tracker.pending and (run.generations.groups or not run.sites):
+        run.hold_if_aside(draft)
+    elif not (tracker.pending or run.is_held(draft)) and (run.generations.groups or not run.sites):
         run.sites.add(_variables.site())
         run.populations.holds_offspring(individual)
         if draft.operators and run.generations.signs:  # so it is on disk before a slow call
@@ -187,7 +189,9 @@ def add(loop: Loop, draft: State, individual: Any, values: Any, marks: int = 0) 
             pass_on(error)
             loop.session.warn(f"Column {name!r} is NaN where it raised {type(error).__name__}.")
     loop.lineage.attach(fitness, draft.score(values, marks))
-    if draft.home is None or draft not in draft.home.rescored:
+    if draft.home is not None and draft.home.probes.held:
+        tracker.pending += [row for row in draft.home.probes.due() if row is not draft]
+    if draft.home is None or not draft.home.is_held(draft):
         tracker.pending.append(draft)
     if draft.home is None and loop.task.entry is None:  # nothing tells when this worker's task ends
         with loop.session.lock:
@@ -208,13 +212,19 @@ def _after_several(loop: Loop, args: tuple[Any, ...], result: Any, seconds: floa
     loop.tracker.is_slow |= seconds >= SLOW_SECONDS
     loop.has_unseen_subjects, run = True, loop.run
     _keep(loop, result, seconds, None)
-    if run is not None and run.species.is_swarm and len(args) == 1 and is_genome(args[0]):
-        # A swarm keeps its best positions as bare genes, and checks them for change.
-        source = likeliest(loop.lineage.with_genes_of(State(run.species, plain(args[0]))))
-        if source and source.fitness and (values := run.species.values_of(result)):
-            row = source.successor(source.genes).score(values)
-            row.seconds = seconds
-            loop.tracker.pending.append(row)
+    if run is None or len(args) != 1 or not is_genome(args[0]) or fitness_of(args[0]) is not None:
+        return
+    row = State(run.species, plain(args[0]), home=run)
+    if (values := run.species.values_of(result)) is None:
+        return
+    if not run.species.is_swarm:
+        row.seconds, frame = seconds, next(_variables.users_frames())
+        run.trials.add(result, (frame.f_code, frame.f_lineno), row.score(values), loop.is_varying)
+    # A swarm keeps its best positions as bare genes, and checks them for change.
+    elif (source := likeliest(loop.lineage.with_genes_of(row))) and source.fitness:
+        row = source.successor(source.genes).score(values)
+        row.seconds = seconds
+        loop.tracker.pending.append(row)
 
 
 def _keep(loop: Loop, result: Any, seconds: float, row: State | None) -> None:

@@ -99,7 +99,6 @@ class Candidates:
             if (is_known or len(best.members) == generations.size) and (
                 best.site in generations.proven or self._has_news(best)
             ):
-                best.members = [self._counted(state) for state in best.members]
                 return self.used(best) if search.has_stale and best.is_weak else best
         if is_cut:
             return None
@@ -126,9 +125,9 @@ class Candidates:
         found = self._likeliest(candidates, doubts=True)
         return found and self.used(found)
 
-    def _counted(self, state: State) -> State:
+    def counted(self, state: State) -> State:
         """Scoring after the search gives no row, so a member stays the row that it was."""
-        while state.run is None and state in self._search.rescored:
+        while state.run is None and state in self._search.rescored and state.parents:
             state = state.parents[0]
         return state
 

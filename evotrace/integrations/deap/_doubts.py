@@ -24,6 +24,11 @@ SCORED_A_COPY = (
     "toolbox.evaluate was given a changed copy of an individual, and some rows hold that copy's "
     "genes. Decode inside the objective.",
 )
+RESCALED = (
+    CaveatCode.UNSURE_FITNESS,
+    "The same genes and result were given different fitness, as under fitness sharing, so values "
+    "of two generations may not compare. The objective's own are in run.extras['returned'].",
+)
 NO_DESCENT = (
     CaveatCode.UNSURE_BOUNDARIES,
     "A population does not descend from the one before it, so the run may hold several "

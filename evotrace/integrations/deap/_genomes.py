@@ -25,6 +25,7 @@ _NEVER_INDIVIDUALS = _SCALARS | {list, tuple, dict, set, type, np.ndarray}
 _PACKED: dict[type, str] = {float: "d", int: "q", bool: "?"}
 # Genes that are objects may point at the whole problem, or back at their owner.
 _OBJECT_DEPTH = 3
+_LONG_WORD = 8
 
 
 def fitness_of(value: Any) -> Any:
@@ -126,9 +127,35 @@ class Copier:
 
 
 class _Objects(Copier):
+    """A long word that every individual has is no gene, and may be a key to a service."""
+
     def __init__(self) -> None:
         self.annotations = ignored = {"fitness", "history_index"}
-        self.copy = lambda individual: _of_attributes(individual, _OBJECT_DEPTH, ignored)
+        self.copy = lambda x: self._noted(_of_attributes(x, _OBJECT_DEPTH, ignored))
+        self._shared: dict[Hashable, Any] = {}  # by its path, until it varies
+
+    def batch(self, frozen: list[Any]) -> Any:
+        is_any = any(type(text) is str for text in self._shared.values())
+        return list(map(self._without_shared, frozen)) if is_any else frozen
+
+    def _noted(self, fields: dict[str, Any], path: tuple[Any, ...] = ()) -> dict[str, Any]:
+        for name, value in fields.items():
+            if type(value) is dict:
+                self._noted(value, (*path, name))
+            elif type(value) is str and self._shared.get(key := (*path, name), value) is not None:
+                is_word = len(value) >= _LONG_WORD and " " not in value
+                is_same = self._shared.get(key, value) == value
+                self._shared[key] = value if is_word and is_same else None
+        return fields
+
+    def _without_shared(self, fields: Any, path: tuple[Any, ...] = ()) -> Any:
+        if type(fields) is not dict:
+            return fields
+        return {
+            name: self._without_shared(value, (*path, name))
+            for name, value in fields.items()
+            if type(value) is not str or self._shared.get((*path, name)) != value
+        }
 
 
 class _Lists(Copier):

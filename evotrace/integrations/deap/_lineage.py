@@ -14,6 +14,7 @@ import numpy as np
 
 from evotrace.integrations.deap._genomes import fitness_of
 from evotrace.integrations.deap._species import Species, are_same
+from evotrace.integrations.deap._variables import company_of
 from evotrace.model import Mark, Parentage
 from evotrace.recording import Individual
 
@@ -23,6 +24,7 @@ EXACT, PARTIAL = Parentage.EXACT, Parentage.PARTIAL
 # An individual varied thousands of times between evaluations must not grow without bound.
 _LONGEST_CHAIN = 64
 _MOST_CLASSES = 256  # every unpickling makes a new one
+_FEW = 4
 _MOST_RECENT = 256
 _RECENT_BYTES = 16 << 20
 
@@ -84,7 +86,7 @@ class State(Individual):
 
     def amend(self, field: str, value: Any) -> None:
         """Correct a row, which may be written already."""
-        if field == "parents" or not are_same(value, getattr(self, field)):
+        if field in ("parents", "extras") or not are_same(value, getattr(self, field)):
             setattr(self, field, value)
             if self.run is not None and not self.run.is_closed:
                 self.run.amend([self], field)
@@ -193,14 +195,25 @@ class Lineage:
             state = _changed(entry[1], genes, alike)
         elif wvalues:
             state = _evaluated_elsewhere(state, wvalues, alike)
-        # Two founders may be equal by chance, so equal genes make a copy only where it is usual.
-        elif found := likeliest(alike, with_rows=species.rewraps):
+        elif self._is_rewrapped(individual, species, alike) and (found := likeliest(alike)):
             state, species.rewraps = found, True
         elif any(each.fitness is None and each.parentage is FOUNDER for each in alike):
             state.parentage = FOUNDER  # the clone of one that was never evaluated
         if entry is None or state is not entry[1] or species.copier.annotations is None:
             state.genes = genes  # they may have been bare, or a tree's nodes before pickling
         return self.attach(wvalues if entry is None and wvalues else fitness, state)
+
+    def _is_rewrapped(self, individual: Any, species: Species, alike: list[State]) -> bool:
+        """A founder may have known genes by chance, but then few of those beside it have."""
+        if species.rewraps or not any(map(_is_unclaimed, alike)):
+            return species.rewraps
+        company = (x for x in company_of(individual) if type(x) is type(individual))
+        copy = species.copier.copy
+        keys = [State(species, copy(x)).gene_key() for x in company if not x.fitness.wvalues]
+        children = {each.gene_key() for each in self.all_states() if _is_unclaimed(each)}
+        n_found = sum(key in children for key in keys)
+        is_most = 2 * n_found >= len(keys) or 2 * len(children.intersection(keys)) > len(children)
+        return len(keys) < _FEW or (is_most and n_found > 1)
 
     def states_of(self, individuals: Sequence[Any], species: Species) -> list[State]:
         """Quickly, if they are all as they were evaluated."""
@@ -242,6 +255,10 @@ class Lineage:
         most = _MOST_RECENT if self._by_genes is None else 16 * _MOST_RECENT
         self._earlier, self.recent[:], self._by_genes = self.recent[:], (), None
         self.sweep_at = max(len(known), min(most, _RECENT_BYTES // size))
+
+
+def _is_unclaimed(state: State) -> bool:
+    return state.fitness is None and bool(state.operators) and not state.is_used
 
 
 def likeliest(alike: list[State], with_rows: bool = True) -> State | None:

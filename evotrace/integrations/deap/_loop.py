@@ -29,7 +29,7 @@ class Run(Search):
         super().__init__(loop.session, loop.lineage, species, tags)
         self.populations = Populations(self)
         self.depth, self.opening = loop.depth, _variables.site()
-        self._started = time.time()
+        self._started, self._commit = time.time(), loop.tracker.commit
         self._starter: int | None = None
         self.strategy: Any = None
         self.samples: Sequence[Any] = ()
@@ -37,6 +37,14 @@ class Run(Search):
 
     def holds(self, state: State) -> bool:
         return state.home is self or state in self.output.guests
+
+    def hold_if_aside(self, draft: State) -> None:
+        """Scoring from a line that the search has not used counts only if the search goes on."""
+        if (site := _variables.site()) not in self.sites:
+            if not self.rescored:
+                self._commit()
+                self.populations.look_around()
+            self.rescored[draft] = site
 
     def await_reports(self, starter: int | None) -> None:
         """Let a reader add what a task's workers have reported, should this process be killed."""
@@ -57,6 +65,8 @@ class Run(Search):
         self.is_breeding = False
         self.await_reports(None)
         self.order.stop_watching()
+        self.add_trials()
+        self.add(self.probes.due(is_all=not self.generations.size))
         if error is not None:
             self.go_on()
         elif self.samples and self.generations.births:
@@ -87,6 +97,7 @@ class Loop:
         subject: The fitness of the individual that its objective is working on.
         assigned: The values that the objective has given to that fitness itself.
         results: By id, what the objective has returned for genes that may be a decoded copy.
+        arguments: What else the objective was given with each individual, since it last bred.
         built_in: Inside one of DEAP's own loops, that loop's arguments.
         operator: The toolbox function that it is in.
         n_founders: Those made since it last bred.
@@ -106,6 +117,7 @@ class Loop:
         self.subject: Any = None
         self.assigned: Any = None
         self.results: dict[int, tuple[Any, float, State | None]] = {}
+        self.arguments: dict[State, tuple[Any, ...]] = {}
         self.has_unseen_subjects = False
         self.built_in: dict[str, Any] | None = None
         self.n_founders = 0

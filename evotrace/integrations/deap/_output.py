@@ -15,6 +15,7 @@ class Output:
 
     Attributes:
         guests: Members that were evaluated outside this run, each with its row once it needs one.
+        n_further_calls: Calls of the objective that share a row with an earlier one.
     """
 
     def __init__(self, session: Session, species: Species, tags: Mapping[str, Any]) -> None:
@@ -23,6 +24,7 @@ class Output:
         self.run = session.start("deap", problem, tags=tags)
         self.run.to_genomes = species.copier.batch
         self.guests: dict[State, State | None] = {}
+        self.n_further_calls = 0
 
     def add(self, rows: Sequence[State]) -> None:
         run = self.run
@@ -42,7 +44,11 @@ class Output:
         self.add([row])
 
     def population(self, members: Sequence[State], islands: list[int] | None) -> None:
-        self.run.population(self._rows_of(members), islands)
+        rows, calls = self._rows_of(members), None
+        if self.n_further_calls:
+            self.run.flush()
+            calls = self.run.recorder.n_evaluations + self.n_further_calls
+        self.run.population(rows, islands, calls)
 
     def doubt(self, caveat: tuple[CaveatCode, str]) -> None:
         self.run.recorder.caveat(*caveat)

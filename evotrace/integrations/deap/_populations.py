@@ -159,6 +159,7 @@ class Populations:
         if is_open and not generations.is_told:
             is_cut = has_failed or self.candidates.has_unevaluated_offspring
             if group := self.candidates.last(is_cut) or self.candidates.final:
+                group.members = list(map(self.candidates.counted, group.members))
                 generations.end(group)
             elif not (is_cut or generations.always_reports):
                 search.output.doubt(_doubts.NO_LAST_POPULATION)

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evotrace.integrations.deap import _doubts
+from evotrace.integrations.deap._asides import Memo, Probes, Trials
 from evotrace.integrations.deap._audit import Audit
 from evotrace.integrations.deap._generations import Generations, Group
 from evotrace.integrations.deap._lineage import FOUNDER, UNKNOWN, Lineage, State
 from evotrace.integrations.deap._order import Order
 from evotrace.integrations.deap._output import Output
+from evotrace.integrations.deap._rescaling import Rescaling
 from evotrace.integrations.deap._species import Species
 from evotrace.model import Mark
 from evotrace.recording import Session
@@ -42,6 +44,8 @@ class Search:
         self.sees_calls = self.has_surrogate = self.has_stale = self.has_newcomers = False
         self.sites: set[int] = set()
         self.rescored: dict[State, int] = {}
+        self.probes, self.trials, self.memo = Probes(), Trials(), Memo()
+        self.rescaling = Rescaling(self.output)
         self.first: frozenset[State] = frozenset()
         self._estimates: dict[State, None] = {}
         self._called_in = -1
@@ -58,8 +62,10 @@ class Search:
     def add(self, rows: Sequence[State]) -> None:
         """These have got their fitness."""
         generations = self.generations
-        if self.rescored:
+        if self.rescored and rows:
             self.go_on()
+        if self.probes.held:
+            rows = [*self.probes.due(), *rows]
         while generations.signs and rows:
             generations.before_birth(rows[0])
             self._add(rows[:1])
@@ -75,6 +81,20 @@ class Search:
                 self.output.add([row])
             self.sites.add(site)
             del self.rescored[row]
+
+    def is_held(self, row: State) -> bool:
+        """Whether its evaluation may yet turn out to be no part of the search."""
+        return row in self.rescored or row in self.probes.held
+
+    def drop_held(self, row: State) -> None:
+        self.rescored.pop(row, None)
+        self.probes.held = [each for each in self.probes.held if each is not row]
+
+    def add_trials(self) -> None:
+        """They are no births, since they never join the population."""
+        for row in self.trials.take():
+            row.born = self.generations.count
+            self.output.add([row])
 
     def has_evaluated(self, state: State, values: Any) -> bool:
         """Whether these genes have had these values. Only a program that caches asks."""
@@ -163,6 +183,7 @@ class Search:
         generations, members = self.generations, group.members
         self.is_breeding &= generations.is_told
         self.judge_estimates()
+        self.rescaling.generation_ended()
         if not generations.count:
             self.first = frozenset(members)
             homes = [guest.home for guest in self.output.guests]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from evotrace.integrations.deap import _variables, _workers
-from evotrace.integrations.deap._lineage import Lineage, State
+from evotrace.integrations.deap._lineage import UNKNOWN, Lineage, State
 from evotrace.integrations.deap._loop import Loop, Run
 from evotrace.integrations.deap._species import Species
 from evotrace.recording import Session, current_scope, current_task, own_task, shielded
@@ -125,7 +125,8 @@ class Tracker:
             runs = [each for each in self.runs if each.species is species]
             votes = {each: (sum(map(each.holds, states)), each is current) for each in runs}
             run = max(runs, key=votes.__getitem__, default=None)
-            if run is None or not votes[run][0]:
+            # A loop that is given mostly strangers begins anew, whatever guess it starts from.
+            if run is None or 2 * votes[run][0] < (len(states) if is_new_loop else 1):
                 if loop.depth and not loop.is_own and len(states) < 2:
                     return None
                 is_over = current is not None and current.is_under_way
@@ -151,6 +152,8 @@ class Tracker:
             return self.run_of(loop, draft.parents[:1] or [draft])
         species, run = draft.species, loop.current(draft.species)
         if run is not None and loop.is_own and not run.is_under_way:
+            if run.probes.is_open:
+                run.probes.offer(draft, not (company or _variables.company_of(individual)[1:]))
             return loop.turn_to(run)
         if individual is not None and not company:
             company = _variables.company_of(individual)
@@ -163,6 +166,11 @@ class Tracker:
         states = self.lineage.states_of(company, species)
         if run is None or loop.is_restart(run, draft, states):
             run = self._start(loop, species)
+            run.probes.offer(
+                draft, len(states) < 2 and individual is not None and not self.founders
+            )
+        elif len(states) < 2 and draft.parentage is UNKNOWN and not loop.built_in:
+            run.hold_if_aside(draft)
         states += self.founders if draft in self.founders else ()  # threads may share them out
         run.welcome([state for state in states if state.fitness is None and state.home is None])
         return loop.turn_to(run)

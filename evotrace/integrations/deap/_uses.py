@@ -65,6 +65,8 @@ def breeding(
         loop.has_new_logbook = loop.has_unseen_subjects = False
         loop.n_founders = 0
         loop.results.clear()
+        loop.arguments.clear()
+        run.add_trials()
         run.populations.breeding(parent, individual, is_sure)
     return run
 
