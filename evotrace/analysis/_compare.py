@@ -15,6 +15,7 @@ from evotrace.analysis.comparison import (
     Workers,
     check_cell_size,
     gather,
+    only_searches,
     plan_comparison,
 )
 from evotrace.analysis.study import Study
@@ -48,7 +49,8 @@ def compare(
             is whatever sets the runs of one problem apart, other than their seeds.
         across: The tags that tell problems apart, beside usual ones such as ``problem`` and
             ``dimension``.
-        where: Keep only the runs with these tags.
+        where: Keep only the runs with these tags. Runs tagged ``after_search`` are left out
+            unless it names that tag.
         budget: The evaluations after which runs are compared. The default is the most that
             every group was given.
         targets: Results to reach: errors where results are errors, and otherwise fitness values.
@@ -83,8 +85,10 @@ def compare(
     ):
         raise InputError(f"targets must be one or more finite numbers; got {targets!r:.200}.")
     found, failures = gather(runs, where, keep_failed=True)
+    found, notes = only_searches(found, where)
     workers = Workers(jobs, scheduler, failures)
     plan = plan_comparison(found, by, across, budget and int(budget), workers)
+    plan.notes.extend(notes)
     if reference is not None and reference not in plan.labels:
         raise InputError(f"reference must be one of {list(plan.labels)}; got {reference!r}.")
     if precision is not None and all(cohort.optima is None for cohort in plan.cohorts.values()):

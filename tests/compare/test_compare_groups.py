@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import evotrace
+from evotrace.analysis import export
 from evotrace.errors import InputError, StoreError
 
 
@@ -131,3 +132,29 @@ def test_settings_split_a_tagged_group_only_within_a_problem(store, follows_the_
             recorder.describe(settings={"popsize": popsize + extra})
             recorder.evaluated([[0.5] * size], [k])
     assert len(evotrace.compare(store).groups) == count
+
+
+@pytest.mark.parametrize("problems", ["f", "fg"])
+def test_calls_after_a_search_are_no_seeds(tmp_path, store, record, problems):
+    for problem, name, seed in product(problems, ("ga", "de"), range(2)):
+        tags = {"problem": problem, "algorithm": name, "seed": seed}
+        record([9, 5 + seed], tags)
+        record([1, 0, 2, seed], tags | {"after_search": True})
+    count = 4 * len(problems)
+    for runs in store, evotrace.open_runs(store):
+        compared = evotrace.compare(runs)
+        assert sorted(run.number for run in compared.runs) == list(range(0, 2 * count, 2))
+        assert "calls after a search" in " ".join(compared.notes) and not compared.failures
+    for wanted in True, "True", "true":
+        compared = evotrace.compare(store, where={"after_search": wanted})
+        assert sorted(run.number for run in compared.runs) == list(range(1, 2 * count, 2))
+    with pytest.raises(InputError, match="--where after_search=True"):
+        evotrace.compare(evotrace.open_run(store, 1))
+
+    done = export(store, tmp_path / "ioh", "ioh")
+    assert "calls after a search" in done.notes[0] and not done.failures
+    back = evotrace.from_ioh(tmp_path / "ioh", tmp_path / "back")
+    assert [run.n_evaluations for run in back] == [2] * count
+    export(store, tmp_path / "all.csv")
+    assert len(evotrace.from_table(tmp_path / "all.csv", tmp_path / "all")) == 2 * count
+    assert len(evotrace.compare(tmp_path / "all").runs) == count

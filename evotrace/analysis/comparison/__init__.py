@@ -37,6 +37,7 @@ from evotrace.analysis.comparison._runs import (
     listed,
     named,
     nothing_usable,
+    only_searches,
     tag_text,
 )
 from evotrace.analysis.comparison._shared_map import SharedMap
@@ -51,6 +52,7 @@ __all__ = [
     "TargetBand", "Trajectory", "Walks", "Workers", "behaviour_notes", "budgets_up_to",
     "caveat_notes", "cell_of", "check_cell_size", "compute_parts", "data_frame", "describe_cell",
     "digits_for", "falls", "gather", "genome_text", "group_positions", "listed", "losses", "named",
-    "named_tags", "nothing_usable", "p_text", "plan_comparison", "require_same_objectives",
+    "named_tags", "nothing_usable", "only_searches", "p_text", "plan_comparison",
+    "require_same_objectives",
     "results_as_dict", "share_a_space", "sorting_tags", "tag_text",
 ]  # fmt: skip

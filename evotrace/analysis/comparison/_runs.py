@@ -7,7 +7,7 @@ from typing import Any
 from evotrace import store
 from evotrace.analysis._sharing import store_name, without_folders
 from evotrace.errors import InputError, StoreError
-from evotrace.model import Run
+from evotrace.model import AFTER_SEARCH, Run
 
 StorePath = str | os.PathLike[str]
 Runs = Run | StorePath | Iterable[Run | StorePath]
@@ -59,6 +59,8 @@ def _matches(run: Run, name: str, wanted: object) -> bool:
     # A command line gives text, so "1.0" and "1" must both find the number 1.0.
     value = value_of(run, name)
     spellings = {tag_text(run, name), str(float(value)) if type(value) is int else str(value)}
+    if type(value) is bool:
+        spellings.add(str(value).lower())
     return _as_text(wanted) in spellings
 
 
@@ -100,6 +102,23 @@ def gather(
     if not any(run.n_evaluations for run in kept):
         raise nothing_usable(failures)
     return kept, failures
+
+
+def only_searches(
+    runs: list[Run], where: Mapping[str, object] | None
+) -> tuple[list[Run], list[str]]:
+    """Leave out the calls after a search, unless ``where`` asks for them. Give a note if any go."""
+    later = [run for run in runs if AFTER_SEARCH in run.tags]
+    if not later or AFTER_SEARCH in (where or {}):
+        return runs, []
+    note = (
+        f"Left out {listed(map(name_of, later), 3)}: calls after a search, as for a plot. To "
+        f"select them, pass --where {AFTER_SEARCH}=True."
+    )
+    searches = [run for run in runs if AFTER_SEARCH not in run.tags]
+    if not any(run.n_evaluations for run in searches):
+        raise nothing_usable([note])
+    return searches, [note]
 
 
 def _open_each(path: StorePath, failures: list[str]) -> list[Run]:

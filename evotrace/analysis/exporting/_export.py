@@ -20,6 +20,7 @@ from evotrace.analysis.comparison import (
     group_positions,
     named_tags,
     nothing_usable,
+    only_searches,
     sorting_tags,
 )
 from evotrace.analysis.exporting import _ioh, _stn
@@ -30,6 +31,7 @@ from evotrace.errors import InputError
 from evotrace.model import Run
 
 FORMATS = ("csv", "parquet", "ioh", "alife", "stn", "stn2")
+_OF_SEARCHES = ("ioh", "stn", "stn2")  # their readers take each run for a repeat of its algorithm
 _SUFFIXES = {"parquet": ".parquet", "stn": ".txt", "stn2": ".txt"}
 _LONGEST_STEM = 60
 
@@ -111,8 +113,12 @@ def prepare(
         raise InputError("Only the ioh format sorts runs by problem. For a file each, use by.")
     check_cell_size(cell_size)
     found, failures = gather(runs, where)
+    notes: list[str] = []
+    if format in _OF_SEARCHES:
+        found, notes = only_searches(found, where)
+    notes += caveat_notes(found)
     names = () if by is None else named_tags(found, by)
-    workers, notes = Workers(1, None, failures), list(caveat_notes(found))
+    workers = Workers(1, None, failures)
 
     def read(function: Callable[[Run], Any]) -> dict[str, list[Any]]:
         results = workers.map(function, found, "the export")
