@@ -186,12 +186,12 @@ class Callback:
         self.program = program
 
     def __call__(self, algorithm):
+        if self.program.meddles_in == "callback":
+            self.program.meddle(algorithm)
         pop = getattr(algorithm, "inner", algorithm).pop
         account = ACCOUNTS[current.number]
         account.populations.append(sorted(key(each.X) for each in pop))
         account.n_feasible = int(pop.get("feas").sum())
-        if self.program.meddles_in == "callback":
-            self.program.meddle(algorithm)
 
 
 def tell_values(problem, pop, way):

@@ -288,3 +288,65 @@ def test_a_signal_handlers_exception_always_arrives(tmp_path, kind):
         signal.signal(signal.SIGVTALRM, earlier)
     for run in evotrace.open_runs(tmp_path):
         assert run.fitness[:, 0].tolist() == list(map(sphere, run.genomes[:]))
+
+
+def improver(problem, how, generations):
+    """Halves the best member in these generations, and tries a worse genome in the others."""
+
+    def improve(algorithm):
+        best, improve.count = algorithm.pop[0], improve.count + 1
+        x = best.X * (0.5 if improve.count in generations else 1.5)
+        if how == "evaluator":
+            values = algorithm.evaluator.eval(problem, Population.new(X=[x]))[0].F
+        else:
+            values = problem.evaluate(x)
+        if values[0] < best.F[0]:
+            if how == "replaced":
+                algorithm.pop[0] = Population.new(X=[x], F=[values])[0]
+            elif how == "in place":
+                best.X[:], best.F[:] = x, values
+            elif how == "fitness only":
+                best.F = values
+            else:
+                best.X, best.F = x, values
+        improve.populations.append(algorithm.pop.get("X").tolist())
+
+    improve.count, improve.populations = 0, []
+    return improve
+
+
+@pytest.mark.parametrize("generations", [(1, 2, 3, 4, 5), (1,), (3,), (5,)])
+@pytest.mark.parametrize("how", ["assigned", "in place", "replaced", "fitness only", "evaluator"])
+def test_a_local_search_in_a_callback(store, problem, calls, how, generations):
+    improve = improver(problem, how, generations)
+    with evotrace.trace(store):
+        solve(problem, GA(10), callback=improve)
+    run = only_run(store, calls)
+    assert (len(calls), codes(run)) == (55, [])
+    assert (run.parentage == Parentage.FOUNDER).sum() == 10
+    if how != "evaluator" or 1 in generations:
+        stored = [run.genomes[run.population(g)].tolist() for g in range(run.n_generations)]
+        assert stored == improve.populations
+    if how == "assigned" and 1 in generations:
+        np.testing.assert_array_equal(run.genomes[run.parents(10)], [run.genomes[10] * 2])
+
+
+@pytest.mark.parametrize("ending", ["has_next", "kept", "dropped"])
+def test_a_local_search_after_each_step(store, problem, calls, ending):
+    improve = improver(problem, "assigned", range(9))
+    with evotrace.trace(store):
+        algorithm = GA(10).setup(problem, termination=("n_gen", 4), seed=1)
+        while algorithm.has_next() if ending == "has_next" else improve.count < 4:
+            algorithm.next()
+            improve(algorithm)
+        if ending == "dropped":
+            del algorithm
+    assert only_run(store, calls).n_generations == 4
+
+
+def test_a_callback_that_raises_keeps_its_generation(store, problem, calls):
+    improve = improver(problem, "assigned", range(9))
+    with pytest.raises(KeyError), evotrace.trace(store):
+        solve(problem, GA(10), callback=lambda each: improve(each) or {1: 0}[each.n_gen])
+    run = only_run(store, calls)
+    assert (run.n_generations, run.status, len(calls)) == (2, "failed", 22)

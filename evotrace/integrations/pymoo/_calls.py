@@ -53,6 +53,9 @@ class Asides(threading.local):
         batches = self._batches.get(id(problem), ())
         return [call for each in batches if each.problem() is problem for call in each.split()]
 
+    def count(self, problem: Any) -> int:
+        return sum(len(each.genomes) for each in self._batches.get(id(problem), ()))
+
     def clear(self, problem: Any) -> None:
         if self._batches.pop(id(problem), None) and not self._batches:
             self._size = 0

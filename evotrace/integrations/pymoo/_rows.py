@@ -196,7 +196,7 @@ class Rows(Table[Row]):
         sources, operators = list(map(_first, births)), list(map(_second, births))
         kinds = list(map(_third, births))
         if not all(sources):
-            is_first = not self.run.recorder.n_generations
+            is_first = not (self.run.recorder.n_generations or self.members)
             for k, each in enumerate(individuals):
                 if births[k] is UNEXPLAINED and each in self:  # evaluated again
                     sources[k], kinds[k] = (each,), Parentage.EXACT

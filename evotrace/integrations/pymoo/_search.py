@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from evotrace.integrations.pymoo import _description
 from evotrace.integrations.pymoo._individuals import as_list, genes
+from evotrace.integrations.pymoo._local_search import LocalSearch
 from evotrace.integrations.pymoo._mistakes import Mistakes
 from evotrace.integrations.pymoo._optimisation import Optimisation
 from evotrace.integrations.pymoo._populations import islands_of, members_of
@@ -66,6 +67,8 @@ class Search(Optimisation):
             Scope("pymoo", Owner(self, phase)) for phase in Phase
         )
         self._is_described = self._is_in_generation = False
+        self._local_search = LocalSearch(self)
+        self._is_in_callback = self._waits_for_callback = self._callback_edits = False
         self._last_generation: tuple[str, int] | None = None
         self._tolerances: dict[str, float] | None = None
         self._observed: list[Any] = []
@@ -130,17 +133,59 @@ class Search(Optimisation):
         self._last_generation = type(algorithm).__name__, algorithm.n_iter
         self._observe()
 
+    def before_callback(self, algorithm: Any) -> None:
+        """End the generation, unless the callback may yet change its members.
+
+        Other callbacks find it in the store, as a checkpoint that one writes needs.
+        """
+        self._is_in_callback = not _description.is_pymoos(type(algorithm.callback), "pymoo.core.")
+        self._is_in_callback |= bool(getattr(algorithm.callback, "callbacks", None))
+        self._waits_for_callback = self._is_in_callback and (
+            self._last_generation is None or self._callback_edits or self._local_search.is_likely
+        )
+        if self._waits_for_callback:
+            self.check(members := members_of(algorithm))
+            self.rows.set_members(members)
+            self.rows.run.secure()
+            self._asides.clear(self.problem)
+        else:
+            self.generation(algorithm)
+
+    def after_callback(self, algorithm: Any) -> None:
+        if self._is_in_callback:
+            self._is_in_callback = False
+            self._local_search.after_callback(members := members_of(algorithm))
+            self._callback_edits |= (
+                list(filter(None, self.rows.look_up(members))) != self.rows.members
+            )
+            if self._waits_for_callback:
+                self.generation(algorithm)
+
     def note_best(self, algorithm: Any) -> None:
         """An algorithm without elitism has a best that is no member."""
         if self.problem.n_obj == 1:
             self.best = genes(as_list(algorithm.opt))
 
     def pause(self, error: BaseException | None = None) -> None:
+        if (algorithm := self.algorithm()) is not None:
+            self.after_callback(algorithm)  # it may have ended the trace
+        if not self._is_in_generation and self._asides.has(self.problem):
+            self._take_last_edits(algorithm)
         self.is_paused = True
         self.ask([])
         self._observe()
         self.rows.run.recorder.describe(optimum=_description.optimum_of(self.problem))
         self.rows.pause(error)
+
+    def _take_last_edits(self, algorithm: Any) -> None:
+        """No step follows to find what the program's own loop wrote back after the last one."""
+        if algorithm is None:
+            held = set(map(id, self.rows.members))
+            members = [each for each, row in self.rows.items() if id(row) in held]
+        else:
+            members = members_of(algorithm)
+        if self._local_search.is_written_back(members):
+            self.check(members)
 
     def _describe_tolerances(self, config: Any) -> None:
         if (tolerances := _description.tolerances_of(config)) is None:

@@ -82,9 +82,13 @@ def generation(session: Session, algorithm: Any, *_: Any, **__: Any) -> Watch:
     """`_post_advance`, which goes on to the display and the callback."""
     if (search := _enter(session, algorithm)) is not None:
         with session.lock:
-            search.generation(algorithm)
+            search.before_callback(algorithm)
         set_scope(search.reporting)
-        yield
+        try:
+            yield
+        finally:
+            with session.lock:
+                search.after_callback(algorithm)
         search.note_best(algorithm)
 
 
