@@ -1,6 +1,5 @@
 """Arrow columns as numbers, text, ids and genomes, however they were typed."""
 
-import ast
 import contextlib
 import re
 import unicodedata
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow
 from pyarrow import compute
 
+from evotrace.importers import _literals
 from evotrace.model import BoolArray, FloatArray, IntArray
 
 _MISSING = pyarrow.array(["", "na", "n/a", "#n/a", "null", "none", "missing"])
@@ -18,6 +18,10 @@ _FLAGS = {"true": "1", "false": "0"}
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 # One with a thousands separator or an odd sign is then refused, and not taken for a word.
 _LIKE_A_NUMBER = r"^[-+(]?([\d.,]+[\d.,\s\x{a0}]*(e[-+]?\d+)?[-)]?|nan|inf|infinity)$"
+# Not (1.5) or (1,234), which are an accountant's negative numbers.
+_VECTOR = r"(?s)^(\[.*\]|\(\)|\(.*,(\s.*)?\))$"
+_ANSWERS = {"true": 1, "yes": 1, "t": 1, "y": 1, "1": 1, "1.0": 1, "1,0": 1}
+_ANSWERS |= {"false": 0, "no": 0, "f": 0, "n": 0, "0": 0, "0.0": 0, "0,0": 0}
 _BITS = re.compile(r"[01]{2,}")
 
 
@@ -72,6 +76,40 @@ def floats(column: Any) -> FloatArray:
     return values
 
 
+def holds_vectors(column: Any) -> bool:
+    """Whether its first cells are lists or tuples."""
+    if not is_text(column):
+        return is_list(column)
+    cells = _unwrapped(texts(column).drop_null()[:20])
+    return bool(compute.any(compute.match_substring_regex(cells, _VECTOR)).as_py())
+
+
+def vectors(column: Any, decimal: str) -> tuple[FloatArray, IntArray]:
+    """Cells such as ``(0.5, 2)``: their numbers end to end, and the row of each."""
+    if not is_list(column):
+        text = compute.utf8_trim(_unwrapped(texts(column)), "[](), \n")
+        is_blank = compute.or_(compute.equal(text, ""), compute.is_in(text, _MISSING))
+        gap = r"[\s;]+" if decimal == "," else r"[\s;,]+"
+        column = compute.split_pattern_regex(compute.if_else(is_blank, None, text), gap)
+    rows = compute.list_parent_indices(column).to_numpy().astype(np.int64)
+    try:
+        return floats(numbers(column.flatten(), decimal)), rows
+    except NotANumber as error:
+        raise NotANumber(int(rows[error.args[0]]), error.args[1]) from None
+
+
+def answers(column: Any) -> FloatArray:
+    """1 for yes, 0 for no and NaN for a missing answer. Raises ``NotANumber`` for any other."""
+    found = words(column)
+    meanings: dict[str | None, float] = {None: np.nan}
+    for text in filter(None, dict.fromkeys(found)):
+        key = _literals.unwrapped(text).lower().strip("[] ")
+        if key not in _ANSWERS and key not in _NO_IDS.to_pylist():
+            raise NotANumber(found.index(text), text)
+        meanings[text] = _ANSWERS.get(key, np.nan)
+    return np.array(list(map(meanings.__getitem__, found)), float)
+
+
 def is_mostly_numbers(column: Any, decimal: str) -> bool:
     if is_list(column) or pyarrow.types.is_struct(column.type):
         return False
@@ -85,11 +123,14 @@ def is_missing(column: Any) -> BoolArray:
     return missing
 
 
-def values(column: Any, decimal: str) -> list[Any]:
-    """Each cell as a number, if it is one, or else as text."""
+def values(column: Any, decimal: str, is_exact: bool = False) -> list[Any]:
+    """Each cell as a number, if it is one, or else as text, which ``is_exact`` in our export."""
     if is_list(column) or pyarrow.types.is_struct(column.type):
         return list(column.to_pylist())
-    found = words(column)
+    if is_exact and is_text(column):
+        found = [text or None for text in column.to_pylist()]
+    else:
+        found = words(column)
     parsed = {text: _value(text, decimal) for text in set(found)}
     return list(map(parsed.__getitem__, found))
 
@@ -141,9 +182,14 @@ def is_text(column: Any) -> bool:
     return bool(pyarrow.types.is_string(kind) or pyarrow.types.is_large_string(kind))
 
 
+def _unwrapped(text: Any) -> Any:
+    text = compute.replace_substring_regex(text, _literals.SCALAR, r"\1\2\3")
+    return compute.replace_substring_regex(text, _literals.ARRAY, r"\1")
+
+
 def _tidy(column: Any, decimal: str) -> Any:
     """Text in the one form that Arrow reads as a number."""
-    text = compute.replace_substring(compute.utf8_lower(texts(column)), "−", "-")
+    text = compute.replace_substring(compute.utf8_lower(_unwrapped(texts(column))), "−", "-")
     text = compute.if_else(compute.is_in(text, _MISSING), None, text)
     for word, number in _FLAGS.items():
         text = compute.if_else(compute.equal(text, word), number, text)
@@ -153,7 +199,7 @@ def _tidy(column: Any, decimal: str) -> Any:
 
 
 def _value(text: str | None, decimal: str) -> Any:
-    if text is None or not re.match(_NUMBER, number := text.replace(decimal, "."), re.ASCII):
+    if text is None or not re.fullmatch(_NUMBER, number := text.replace(decimal, "."), re.ASCII):
         return text
     if re.fullmatch(r"[-+]?\d{1,30}", number):
         return int(number) if str(int(number)) == number else text  # 007 is a name
@@ -163,15 +209,11 @@ def _value(text: str | None, decimal: str) -> Any:
 def _genome(text: str, decimal: str) -> Any:
     if _BITS.fullmatch(text):
         return [bit == "1" for bit in text]
-    parts = re.split(r"[\s;]+" if decimal == "," else r"[\s;,]+", text.strip("[]() "))
+    plain = _literals.unwrapped(text)
+    parts = re.split(r"[\s;]+" if decimal == "," else r"[\s;,]+", plain.strip("[]() "))
     if all(re.match(_NUMBER, part.replace(decimal, "."), re.ASCII) for part in parts):
         return [
             int(x) if x.isdecimal() and len(x) < 30 else float(x.replace(decimal, "."))
             for x in parts
         ]
-    if text.startswith(tuple("[({")):
-        try:
-            return ast.literal_eval(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return text
+    return text if (genome := _literals.literal(plain)) is None else genome

@@ -24,11 +24,19 @@ class Genomes:
         self._places = [place for place in self._all if not first.is_empty(place)]
         self._texts = {k for k in self._places if k in may_be_text or _holds_words(first, k)}
         self._whole = None
+        are_parameters = columns.is_optuna and any(
+            name.startswith("params_") for name in columns.names_of(self._places)
+        )
         if columns["genome"] and not self._places and not first.is_empty(columns["genome"][0]):
             self._whole = columns["genome"][0]
-        elif len(self._places) == 1 and _holds_genomes(first, self._places[0]):
+        elif (
+            len(self._places) == 1
+            and not are_parameters
+            and holds_genomes(first.arrays[self._places[0]], first.decimal)
+        ):
             self._whole = self._places.pop()
-        self.names = columns.names_of(self._places)
+        self.names = list(map(columns.title, self._places))
+        self._are_dicts = bool(self._texts) or are_parameters
         self.are_missing = self._whole is None and not self._places
 
     def read(self, block: Block, with_hashes: bool) -> tuple[Any, Any]:
@@ -37,7 +45,7 @@ class Genomes:
         if self._whole is not None:
             cells, is_export = block.arrays[self._whole], block.columns.is_export
             genomes = block.unescaped(_cells.genomes(cells, block.decimal, is_export))
-        elif self._texts:
+        elif self._are_dicts:
             genomes = self._as_dicts(block)
         else:
             for place in self._all:
@@ -57,7 +65,7 @@ class Genomes:
     def _as_dicts(self, block: Block) -> list[dict[str, Any]]:
         """A variable that has no value is left out, as a conditional one is."""
         found = [
-            block.values(place)
+            _choices(block, place)
             if place in self._texts or place not in self._places
             else [
                 None if x != x else int(x) if x.is_integer() else x
@@ -65,26 +73,36 @@ class Genomes:
             ]
             for place in self._all
         ]
-        names = block.columns.names_of(self._all)
+        names = list(map(block.columns.title, self._all))
         rows = (zip(names, row, strict=True) for row in zip(*found, strict=True))
         return [{name: value for name, value in row if value is not None} for row in rows]
 
 
+def _choices(block: Block, place: int) -> list[Any]:
+    values = block.values(place)
+    is_pythons = block.columns.is_optuna or block.columns.is_export
+    if is_pythons and all(x in ("True", "False", None) for x in values):
+        return [x and x == "True" for x in values]
+    return values
+
+
 def _holds_words(block: Block, place: int) -> bool:
     """In another's table, a word among numbers is more likely a slip than a choice."""
-    if block.columns.is_export and _cells.is_text(block.arrays[place]):
-        try:
-            _cells.numbers(block.arrays[place], block.decimal)
-        except _cells.NotANumber:
-            return True
+    if (block.columns.is_export or block.columns.is_optuna) and not _holds_numbers(block, place):
+        return True
     return not _cells.is_mostly_numbers(block.arrays[place], block.decimal)
 
 
-def _holds_genomes(block: Block, place: int) -> bool:
-    """Whether the only variable is really a list, a string of bits or a text."""
+def _holds_numbers(block: Block, place: int) -> bool:
+    """In a table that a program wrote from known values, "none" and "1 " are words."""
     column = block.arrays[place]
+    return not _cells.is_text(column) or str not in map(type, block.values(place))
+
+
+def holds_genomes(column: Any, decimal: str) -> bool:
+    """Whether the only variable is really a list, a string of bits or a text."""
     texts = [text for text in _cells.words(column[:20]) if text]
     if set("".join(texts)) <= set("01"):
         return any(len(x) > _LONGEST_NUMBER or (len(x) > 1 and x[0] == "0") for x in texts)
     has_parts = any(set(text) & set("[({ ;") for text in texts)
-    return has_parts or not _cells.is_mostly_numbers(column, block.decimal)
+    return has_parts or not _cells.is_mostly_numbers(column, decimal)

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from evotrace.errors import InputError
@@ -41,7 +42,7 @@ def find_layout(
     sample: str, is_known: Callable[[str], bool], decimal: str | None, header: int | None
 ) -> Layout:
     """Tell the layout from a file's first lines. ``is_known`` tests a column's name."""
-    separator, found, width = _split(sample, is_known)
+    separator, found, width = _split(sample, is_known, header)
     rows = [(line, row) for line, row in found if len(row) == width or _is_data(row)]
     if header is not None:
         named = [(line, row) for line, row in found if line == header]
@@ -67,12 +68,15 @@ def find_layout(
     return Layout(separator, names, skipped, decimal, bool(above), reals)
 
 
-def _split(sample: str, is_known: Callable[[str], bool]) -> tuple[str, Rows, int]:
+def _split(
+    sample: str, is_known: Callable[[str], bool], header: int | None
+) -> tuple[str, Rows, int]:
     """The separator whose rows of one width cover the most lines, those rows, and that width."""
     candidates = []
     for separator in _SEPARATORS:
         rows = _rows(sample, separator)
-        width = _usual_width(rows)
+        width = _usual_width([(line, row) for line, row in rows if row[0][:1] != "#"] or rows)
+        rows = _uncommented(rows, width, sample, is_known, header)
         full = [row for _, row in rows if len(row) == width]
         # Decimal commas and spaces after separators split rows too, but not the header alike.
         has_names = any(is_known(cell) for row in full[:50] for cell in row[:100])
@@ -97,6 +101,26 @@ def _rows(sample: str, separator: str) -> Rows:
     except csv.Error:  # with the wrong separator, a wide row is one huge cell
         return []
     return [(line, row) for line, row in rows if any(row)]
+
+
+def _uncommented(
+    rows: Rows, width: int, sample: str, is_known: Callable[[str], bool], header: int | None
+) -> Rows:
+    """numpy's ``savetxt`` writes the names as a comment, with whatever separator they came with."""
+    lines = list(islice(io.StringIO(sample, newline=""), rows[:50][-1][0])) if rows else []
+    for k, (line, row) in enumerate(rows[:50]):
+        if not row[0].startswith("#"):
+            if len(row) == width:
+                break
+        elif row[0] != "#" or len(row) != width:  # a column may be called "#"
+            text = lines[line - 1].lstrip("# \t")
+            splits = (each for mark in _SEPARATORS for _, each in _rows(text, mark))
+            names = next((each for each in splits if len(each) == width), [])
+            if line == header or any(is_known(x) and not _NUMBER.fullmatch(x) for x in names):
+                following = next((r for _, r in rows[k + 1 :] if r[0][:1] != "#"), [])
+                if names and any(map(_NUMBER.fullmatch, following)):
+                    rows = [*rows[:k], (line, names), *rows[k + 1 :]]
+    return rows
 
 
 def _usual_width(rows: Rows) -> int:

@@ -65,6 +65,9 @@ def read_frame(frame: Any, decimal: str | None) -> Table:
     import pandas
 
     frame = pandas.DataFrame(frame)
+    if frame.columns.nlevels > 1:
+        joined = ["_".join(filter(None, map(str, levels))) for levels in frame.columns]
+        frame = frame.set_axis(joined, axis="columns")
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
     step = max(1, _BLOCK_CELLS // max(1, frame.shape[1]))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow
+from pyarrow import compute
 
 from evotrace.errors import InputError
 from evotrace.importers import _cells
@@ -12,7 +14,16 @@ from evotrace.importers._columns import Choices
 from evotrace.importers._generations import Generations, Lifetimes
 from evotrace.importers._genomes import Genomes
 from evotrace.importers._individuals import LOST, Individuals
-from evotrace.model import NOT_EVALUATED, CaveatCode, IntArray, Mark, Parentage, Problem, row_hashes
+from evotrace.model import (
+    NOT_EVALUATED,
+    BoolArray,
+    CaveatCode,
+    IntArray,
+    Mark,
+    Parentage,
+    Problem,
+    row_hashes,
+)
 from evotrace.recording import Session, padded, take
 
 _CAVEATS = {
@@ -69,6 +80,11 @@ class TableRun:
         if columns.is_export:  # its runs may be of different problems
             self._fitness = [k for k in self._fitness if not first.is_empty(k)] or self._fitness
             self._constraints = [k for k in self._constraints if not first.is_empty(k)]
+        self._objectives = {place: first.width(place) for place in self._fitness}
+        self._limits = {
+            place: None if place in columns["feasibility"] else first.width(place)
+            for place in self._constraints
+        }
         problem = Problem(**self._declared() | Problem.of(notes.get("problem", {})).declared)
         self._run = session.start(
             notes.get("source", "table"), problem, tags=tags, settings=notes.get("settings")
@@ -98,7 +114,8 @@ class TableRun:
 
     def add(self, block: Block) -> None:
         columns, start = self._columns, len(self.recorder)
-        fitness = block.matrix(self._fitness)
+        fitness, has_no_result = block.results(self._objectives), _has_no_result(block)
+        fitness[has_no_result] = np.nan
         genomes, hashes = self._genomes.read(block, self._may_survive)
         labels = block.counts(columns["generation"][0]) if columns["generation"] else None
         contents = hashes + row_hashes(fitness) if self._may_survive else None
@@ -108,9 +125,10 @@ class TableRun:
         for mark in (mark for mark in Mark if columns[mark.array]):
             marks[block.numbers(columns[mark.array][0]) > 0] |= mark
         if len(new):
-            given = lineage | self._details(block) | {"marks": marks if marks.any() else None}
+            given = lineage | self._details(block, has_no_result)
+            given["marks"] = marks if marks.any() else None
             extras = {
-                columns.names[place]: _extra(block, place)
+                columns.title(place): _extra(block, place)
                 for place in columns["extras"]
                 if not block.is_empty(place)
             }
@@ -145,17 +163,24 @@ class TableRun:
         self._run.close()
 
     def _declared(self) -> dict[str, Any]:
-        columns = self._columns
         names = {
             "variables": self._genomes.names,
-            "objectives": columns.names_of(self._fitness),
-            "constraints": columns.names_of(self._constraints),
+            "objectives": self._names(self._objectives),
+            "constraints": self._names(self._limits),
         }
         # Columns that only have a number take the names that unnamed things have.
         return {key: each for key, each in names.items() if each and not "".join(each).isdecimal()}
 
+    def _names(self, widths: Mapping[int, int | None]) -> list[str]:
+        titles = ((self._columns.title(place), width or 1) for place, width in widths.items())
+        names = [
+            title if width == 1 else f"{title}_{k}" for title, width in titles for k in range(width)
+        ]
+        return [] if self._columns.is_optuna and names in (["fitness"], ["constraint"]) else names
+
     def _direction(self) -> Any:
         maximize, columns = self._choices.maximize, self._columns
+        sources = [place for place, width in self._objectives.items() for _ in range(width or 1)]
         if maximize is None:
             is_clear = all(map(columns.is_minimised, self._fitness))
             return False if is_clear and not self.recorder.knows_direction else None
@@ -163,10 +188,10 @@ class TableRun:
             places = [columns.find(name) for name in self._choices.named("maximize")]
             if not set(places) <= set(columns["fitness"]):
                 raise InputError("A column that is to be maximised is not among the objectives.")
-            return [place in places for place in self._fitness]
-        if np.size(maximize) not in (1, len(self._fitness)):
+            return [place in places for place in sources]
+        if np.size(maximize) not in (1, len(sources)):
             raise InputError(
-                f"maximize has {np.size(maximize)} entries for {len(self._fitness)} objectives."
+                f"maximize has {np.size(maximize)} entries for {len(sources)} objectives."
             )
         return maximize
 
@@ -199,10 +224,14 @@ class TableRun:
         kinds[orphans] = np.where(counts[orphans], Parentage.PARTIAL, Parentage.UNKNOWN)
         return numbers, {"parents": padded(found[found >= 0], counts.tolist()), "parentage": kinds}
 
-    def _details(self, block: Block) -> dict[str, Any]:
+    def _details(self, block: Block, has_no_result: BoolArray) -> dict[str, Any]:
         details: dict[str, Any] = {}
         if self._constraints:
-            details["constraints"] = block.matrix(self._constraints)
+            details["constraints"] = limits = block.results(self._limits)
+            if self._columns.is_optuna:  # a constraint that a complete trial has not set is met
+                is_blank = np.array([_cells.is_missing(block.arrays[k]) for k in self._limits]).T
+                is_blank = is_blank.repeat([width or 1 for width in self._limits.values()], axis=1)
+                limits[is_blank & ~has_no_result[:, None]] = 0
         for place in self._columns["seconds"]:
             if not block.is_empty(place):
                 details["seconds"] = block.numbers(place)
@@ -238,6 +267,17 @@ class TableRun:
             generations.add(labels, numbers, unseen)
         elif unseen is not None:
             generations.add(unseen.astype(float), numbers, unseen)
+
+
+def _has_no_result(block: Block) -> BoolArray:
+    """A pruned trial's value is only its last report, so it must not pass for the best."""
+    columns, found = block.columns, np.zeros(len(block), bool)
+    for place, name in enumerate(columns.names):
+        if name.lower() in ("state", "status") and place not in columns["variables"]:
+            states = ("pruned", "trialstate.pruned", *(["fail"] if columns.is_optuna else []))
+            texts = compute.utf8_lower(_cells.texts(block.arrays[place]))
+            found |= compute.is_in(texts, pyarrow.array(states)).to_numpy(zero_copy_only=False)
+    return found & (not columns.is_export)
 
 
 def _extra(block: Block, place: int) -> Any:

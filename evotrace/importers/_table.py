@@ -1,17 +1,21 @@
 """Sharing out a table's rows among its runs."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import count
+from dataclasses import replace
+from functools import partial
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from pyarrow import compute
 
 from evotrace.errors import InputError
-from evotrace.importers import _cells
+from evotrace.importers import _cells, _optuna
 from evotrace.importers._block import Block
-from evotrace.importers._columns import Choices, Columns, choose_columns, listed
+from evotrace.importers._columns import Choices, Columns, listed
+from evotrace.importers._genomes import holds_genomes
 from evotrace.importers._reading import Table
+from evotrace.importers._roles import choose_columns
 from evotrace.importers._run import TableRun
 from evotrace.model import IntArray
 from evotrace.recording import Session
@@ -31,7 +35,15 @@ def import_table(session: Session, table: Table, choices: Choices, describe: Des
             "It has no header, so name its columns by their position from 1, as in "
             f"--fitness {len(table.names)}."
         )
-    columns = choose_columns(table.names, choices, _declared(table))
+    if (first := next(table.batches, None)) is None:
+        raise InputError("It has no rows.")
+    table = replace(table, batches=chain([first], table.batches))
+    is_optuna = _optuna.holds_trials(table.names, first)
+    holds = partial(_holds, first, table.decimal)
+    columns = choose_columns(table.names, choices, _declared(table), holds, is_optuna)
+    if columns.is_optuna:
+        has_own_order = bool(columns["generation"] or columns["evaluations"])
+        table = _optuna.finished_trials(table, has_own_order)
     # A run is its key, and how often the table has begun again under that key.
     runs: dict[tuple[Any, ...], TableRun] = {}
     numbers, has_fitness = count(), False
@@ -65,6 +77,19 @@ def import_table(session: Session, table: Table, choices: Choices, describe: Des
     return columns
 
 
+def _holds(first: list[Any], decimal: str, place: int, what: str) -> bool:
+    """Whether a column begins with "lists", whole "genomes" of any kind, or "answers"."""
+    column = first[place]
+    if what == "lists":
+        return _cells.holds_vectors(column)
+    if what == "genomes":
+        return holds_genomes(column, decimal)
+    try:
+        return not np.isnan(_cells.answers(column[:100])).all()
+    except _cells.NotANumber:
+        return False
+
+
 def _declared(table: Table) -> dict[str, set[str]]:
     runs = table.runs.values()
     return {
@@ -86,7 +111,8 @@ def _blocks(table: Table, columns: Columns) -> Iterator[tuple[Block, bool]]:
             block = block.take(np.flatnonzero(~is_blank))
         headers = []
         if table.is_text and table.has_header and _cells.is_text(arrays[place]):
-            is_header = compute.equal(_cells.texts(block.arrays[place]), table.names[place])
+            cells = compute.utf8_ltrim(_cells.texts(block.arrays[place]), "# ")
+            is_header = compute.equal(cells, table.names[place].lstrip("# "))
             headers = compute.indices_nonzero(is_header).to_pylist()
         for start, end in zip([-1, *headers], [*headers, len(block)], strict=True):
             follows_header |= start >= 0
