@@ -159,4 +159,5 @@ def test_a_word_that_every_object_has_is_not_stored(tmp_path):
         algorithms.eaSimple([creator.Prompted() for _ in range(SIZE)], toolbox, 0, 1, 2, verbose=0)
 
     _, (run,) = record(tmp_path, program)
-    assert {frozenset(genome) for genome in run.genomes} == {frozenset({"temperature", "model"})}
+    assert {genome["key"] for genome in run.genomes} == {"(not stored)"}
+    assert {genome["model"] for genome in run.genomes} == {"small-model", "large-model"}

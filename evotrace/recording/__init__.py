@@ -30,6 +30,7 @@ from evotrace.recording._scope import (
 )
 from evotrace.recording._session import Session, abandon_sessions, shielded
 from evotrace.recording._settings import as_settings
+from evotrace.recording._shared_words import SharedWords
 from evotrace.recording._tally import Tally, place_in
 from evotrace.recording._tensors import as_array, as_number
 from evotrace.recording._trees import TreeLabels
@@ -47,6 +48,7 @@ __all__ = [
     "RunBuilder",
     "Scope",
     "Session",
+    "SharedWords",
     "Tally",
     "Task",
     "TreeLabels",
@@ -67,7 +69,8 @@ __all__ = [
     "gene_key",
     "gene_keys",
     "inside",
-    "lineage_columns", "own_task",
+    "lineage_columns",
+    "own_task",
     "padded",
     "place_in",
     "set_scope",

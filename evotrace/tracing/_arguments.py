@@ -8,7 +8,7 @@ import numpy as np
 
 from evotrace._interrupts import ignoring
 from evotrace.errors import InputError
-from evotrace.recording import as_matrix, gene_key, snapshot
+from evotrace.recording import SharedWords, as_matrix, gene_key, snapshot
 from evotrace.tracing._code import Uses, is_users_class, value_outside
 from evotrace.tracing._fields import (
     SCALARS,
@@ -112,6 +112,7 @@ class Finder:
         self._varied: dict[Place, dict[str | None, None]] = {}
         self._unread: dict[Place, set[str]] = {}
         self._trees: set[Place] = set()
+        self._words = SharedWords()  # among several scalar arguments
         self._calls = 0
 
     @property
@@ -137,6 +138,8 @@ class Finder:
         else:
             given = candidates(args, kwargs)
             value = given[place if place in given else next(iter(given))]
+            if place is None and self._words:
+                value = self._words.hide(self._words.note(value))
         if (view := self._view) is None or not (fields := fields_of(value)):
             return value, value
         genes = view.genes(type(value), fields)
@@ -148,6 +151,7 @@ class Finder:
         """Until it is settled: a copy of each thing that may turn out to be the genome."""
         given, uses = candidates(args, kwargs), self.uses(owner, *args, *kwargs.values())
         owner = self._outside() if owner is None and not given else owner
+        self._words.note(given.get(None))
         if self._is_bred and type(given.get(None)) is tuple:  # one may be a genome among settings
             every: dict[Place, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
             given |= {place: value for place, value in every.items() if isinstance(value, SCALARS)}
@@ -174,6 +178,8 @@ class Finder:
     def pick(self, copies: Mapping[Place, Any]) -> Copy:
         """The genome among the copies that were made before it was settled."""
         copy = copies.get(self._place, next(iter(copies.values())))
+        if self._place is None and self._words and not isinstance(copy, _Parts):
+            return self._words.hide(copy[0]), copy[1]
         if not isinstance(copy, _Parts):
             return copy  # type: ignore[no-any-return]
         view = self._view or View(None)
@@ -263,7 +269,7 @@ class Finder:
         self._calls += 1
         likeliest, first = next(iter(self._first.items()))
         is_plain = not isinstance(first, _Parts) and (likeliest in self._varied or len(copies) == 1)
-        is_plain &= likeliest is not None or len(self._lone_scalars()) != 1
+        is_plain &= likeliest is not None or not (len(self._lone_scalars()) == 1 or self._words)
         if is_plain or (self._varied and self._calls >= EVIDENCE):
             self.settle()
 

@@ -81,7 +81,7 @@ class Loop:
         self._ids: IntArray = np.empty(0, np.int64)
         self._keys: list[Key] = []
         self._trusts_parents, self._had_survivors = True, False
-        self._declared = 0
+        self._declared, self._first_count = 0, first.evaluations or 0
         self._bred: LoggedMembers | None = None
         self._stream = next((each for each in streams if _members.explains(each, first)), None)
         self.run: RunBuilder
@@ -112,6 +112,9 @@ class Loop:
 
     def is_left_by(self, task: Task, generation: Generation) -> bool:
         """Whether this population starts another optimisation."""
+        count = generation.evaluations
+        if count is not None and count <= self._first_count < self._declared:
+            return True  # it counts its calls from the start again
         distinct = set(generation.keys)
         kept = len(distinct.intersection(self._keys))
         if 2 * kept >= len(distinct):
@@ -126,6 +129,8 @@ class Loop:
         # Another algorithm's founders come from a line that this one has never reached.
         if self._calls_with_parents >= 2 and site not in self._sites:
             return True
+        if 4 * kept < len(distinct) and generation.sample.is_small_space:
+            kept = 0  # as many may be there by chance
         return not kept and self._populations.is_left_by(generation.sample, self._had_survivors)
 
     def end(self) -> bool:

@@ -34,6 +34,12 @@ class Sample(NamedTuple):
             genes[row, : len(part)] = part[:_GENES]
         return cls(genes, values, True)
 
+    @property
+    def is_small_space(self) -> bool:
+        """Whether the genes are so few whole numbers that random genomes repeat."""
+        is_short = not self.is_symbolic and self.genes.shape[1] <= SIZE
+        return is_short and bool((self.genes == self.genes.round()).all())
+
     def is_like(self, other: "Sample") -> bool:
         """Whether their genes can be compared."""
         return (self.is_symbolic, self.genes.shape[1]) == (other.is_symbolic, other.genes.shape[1])

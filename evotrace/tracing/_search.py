@@ -31,6 +31,13 @@ def _sample(calls: Sequence[Call]) -> Sample:
     return Sample.of([call.genes for call in calls], _values(calls))
 
 
+def _has_equal_steps(sample: Sample) -> bool:
+    with np.errstate(all="ignore"):
+        steps = np.diff(sample.genes, axis=0)
+        repeats = np.isclose(steps[1:], steps[:-1], rtol=1e-6, atol=0).all(axis=1)
+    return not sample.is_symbolic and bool((repeats & steps[1:].any(axis=1)).mean() > 0.5)
+
+
 class Search:
     """What one optimisation's calls have been like."""
 
@@ -44,6 +51,8 @@ class Search:
         self._shared: list[object] = []  # the invocations that have made all the calls
         self._direction, self._limit, self._next_look = 0, 0.0, 2 * _WINDOW
         self._had_idle_cue = self._had_unclear_cue = False
+        #: Whether it is a sweep that a search has followed.
+        self.precedes_a_search = False
 
     def add(self, call: Call) -> None:
         site = call.site
@@ -96,9 +105,24 @@ class Search:
         is_long = self._count >= _WINDOW and self.trend != 0
         return is_long and self._last().inner_gap() < 0.7 * _sample(self._first[:SIZE]).inner_gap()
 
+    @property
+    def is_sweep(self) -> bool:
+        """Whether its calls go over a grid in equal steps, as for a plot."""
+        return len(self._first) >= SIZE and _has_equal_steps(_sample(self._first[:SIZE]))
+
+    @property
+    def ignores_its_opening(self) -> bool:
+        """Whether a first call from another line is better than where the search has got to."""
+        if self._later is None or self._n_opening > _MOST_DIRECT or not (trend := self.trend):
+            return False
+        opening = _values(self._first[: self._n_opening])
+        return bool((trend * opening).max() > (trend * _values(self._recent)).max())
+
     def is_aside_of(self, earlier: "Search") -> bool:
         """Whether these calls are no search, and come from other code than the one before."""
-        if not (self._first and earlier._first) or self.is_optimisation:
+        if not (self._first and earlier._first):
+            return False
+        if not self.is_sweep and (self.trend or self.is_optimisation):
             return False
         callers = {call.site.own[:2] for call in (*earlier._first, *earlier._recent)}
         return self._first[0].site.own[:2] not in callers
@@ -150,6 +174,9 @@ class Search:
     def _is_confirmed(
         self, suspects: Sequence[Call], first: Sample, new: Sample, is_far: bool
     ) -> bool:
+        if self.is_sweep and len(suspects) > _MOST_DIRECT:
+            self.precedes_a_search = not _has_equal_steps(new)
+            return self.precedes_a_search
         is_kin = 0 < new.gap_to(first) < 0.5 * min(new.inner_gap(), first.inner_gap())
         is_first_again = gene_key(suspects[0].genes) == gene_key(self._first[0].genes)
         if (is_kin and self._count < 4 * _WINDOW) or (

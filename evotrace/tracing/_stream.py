@@ -33,6 +33,10 @@ _STORED_TWICE = (
     "Some of these calls were the first of an optimisation in a worker, and are also in its run. "
     "To keep them apart, put a trace inside the worker's function."
 )
+_UNUSED_OPENING = (
+    "The first call came from another line, and is better than anything that the search reached. "
+    "If it only checked a known optimum, it is not the run's best: make it outside the trace."
+)
 RISING = (
     "The fitness rose, but no direction was given, so less counts as better. If larger is better, "
     "pass maximize=True to trace."
@@ -216,6 +220,7 @@ class Stream:
                 self.line.generations.finish()
             elif (
                 self._splitter.search.trend > 0
+                and not self._splitter.search.is_sweep
                 and self.width == 1
                 and not run.recorder.knows_direction
             ):
@@ -227,8 +232,12 @@ class Stream:
             search, is_search = self._splitter.search, is_bred or self.is_logged
             if not is_search and search.is_aside_of(self._before):
                 run.recorder.describe(tags={AFTER_SEARCH: True})
-            elif is_search or search.trend:
+            elif search.precedes_a_search:
+                run.recorder.describe(tags={"sweep": True})
+            elif is_search or (search.trend and not search.is_sweep):
                 self._before = search
+            if not is_search and search.ignores_its_opening:
+                run.recorder.caveat(CaveatCode.UNSURE_EVALUATIONS, _UNUSED_OPENING)
             run.flush()
             if self._n_taken_back >= self.total:  # it holds nothing that others do not
                 run.recorder.discard()

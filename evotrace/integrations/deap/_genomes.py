@@ -15,7 +15,7 @@ import numpy as np
 
 from evotrace._interrupts import ignoring
 from evotrace.model import Tree
-from evotrace.recording import TreeLabels, gene_key
+from evotrace.recording import SharedWords, TreeLabels, gene_key
 
 _SCALARS = frozenset({float, int, bool, str, bytes, complex, type(None)}) | {
     kind for kind in np.sctypeDict.values() if kind not in (np.object_, np.void)
@@ -25,7 +25,6 @@ _NEVER_INDIVIDUALS = _SCALARS | {list, tuple, dict, set, type, np.ndarray}
 _PACKED: dict[type, str] = {float: "d", int: "q", bool: "?"}
 # Genes that are objects may point at the whole problem, or back at their owner.
 _OBJECT_DEPTH = 3
-_LONG_WORD = 8
 
 
 def fitness_of(value: Any) -> Any:
@@ -127,35 +126,13 @@ class Copier:
 
 
 class _Objects(Copier):
-    """A long word that every individual has is no gene, and may be a key to a service."""
-
     def __init__(self) -> None:
         self.annotations = ignored = {"fitness", "history_index"}
-        self.copy = lambda x: self._noted(_of_attributes(x, _OBJECT_DEPTH, ignored))
-        self._shared: dict[Hashable, Any] = {}  # by its path, until it varies
+        self._words = words = SharedWords()
+        self.copy = lambda x: words.note(_of_attributes(x, _OBJECT_DEPTH, ignored))
 
     def batch(self, frozen: list[Any]) -> Any:
-        is_any = any(type(text) is str for text in self._shared.values())
-        return list(map(self._without_shared, frozen)) if is_any else frozen
-
-    def _noted(self, fields: dict[str, Any], path: tuple[Any, ...] = ()) -> dict[str, Any]:
-        for name, value in fields.items():
-            if type(value) is dict:
-                self._noted(value, (*path, name))
-            elif type(value) is str and self._shared.get(key := (*path, name), value) is not None:
-                is_word = len(value) >= _LONG_WORD and " " not in value
-                is_same = self._shared.get(key, value) == value
-                self._shared[key] = value if is_word and is_same else None
-        return fields
-
-    def _without_shared(self, fields: Any, path: tuple[Any, ...] = ()) -> Any:
-        if type(fields) is not dict:
-            return fields
-        return {
-            name: self._without_shared(value, (*path, name))
-            for name, value in fields.items()
-            if type(value) is not str or self._shared.get((*path, name)) != value
-        }
+        return list(map(self._words.hide, frozen))
 
 
 class _Lists(Copier):
