@@ -72,6 +72,37 @@ def time_it(name, box, cross):
     report(f"{name}: added by objective and 1.5 operator calls", added, "µs", at_most=10)
 
 
+def trial(population, target):
+    a, b, c = random.sample(range(len(population)), 3)
+    donor = population[a] + 0.5 * (population[b] - population[c])
+    return np.where(np.random.rand(GENES) < 0.9, donor, population[target])
+
+
+def differential_evolution(size, cost, trial):
+    """Makes 5,000 trials."""
+    random.seed(0)
+    np.random.seed(0)
+    population = np.random.rand(size, GENES)
+    values = list(map(cost, population))
+    for step in range(5000):
+        child = trial(population, target := step % size)
+        if (value := cost(child)) < values[target]:
+            population[target], values[target] = child, value
+
+
+def time_picks(size):
+    def watched():
+        with tempfile.TemporaryDirectory() as folder, evotrace.trace(folder, maximize=False):
+            differential_evolution(size, evotrace.objective(cost), evotrace.operator(trial))
+
+    seconds = side_by_side(
+        {"bare": lambda: differential_evolution(size, cost, trial), "watched": watched},
+        clock=time.process_time,
+    )
+    added = (seconds["watched"] - seconds["bare"]) / 5000 * 1e6
+    report(f"DE that picks its donors among {size}: added to each trial", added, "µs")
+
+
 def peak_megabytes(generations):
     tracemalloc.start()
     traced(list, *marked(splice), generations)
@@ -83,6 +114,8 @@ def peak_megabytes(generations):
 if __name__ == "__main__":
     time_it("lists", list, splice)
     time_it("arrays", np.array, blend)
+    time_picks(50)
+    time_picks(1000)
     short, long = peak_megabytes(1000), peak_megabytes(4000)
     report("peak memory, 100,000 evaluations", short, "MB")
     report("peak memory, 400,000 evaluations", long, "MB", at_most=1.2 * short)

@@ -309,3 +309,16 @@ def test_a_member_that_is_changed_in_place_and_scored_after_its_child_is_its_par
     run = evotrace.open_run(store)
     assert run.evaluated[SIZE:].tolist() == [False, True, True]
     assert [family(run, row)[0] for row in range(SIZE, len(run))] == [[1, 2, 5], [0, 8], [1, 2, 5]]
+
+
+def test_a_child_of_a_whole_population_that_equals_a_parent_is_marked(store):
+    @evotrace.operator
+    def cross_all(population, donor, cuts):
+        return [member[:cut] + donor[cut:] for member, cut in zip(population, cuts, strict=True)]
+
+    population = np.random.default_rng(0).random((SIZE, WIDTH)).tolist()
+    with evotrace.trace(store, maximize=False):
+        list(map(total, population))
+        list(map(total, cross_all(population, population[7], [WIDTH] + [2] * (SIZE - 1))[:2]))
+    run = evotrace.open_run(store)
+    assert (family(run, 8), family(run, 9)) == (([0], Parentage.PARTIAL), ([1, 7], Parentage.EXACT))

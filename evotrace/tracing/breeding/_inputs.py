@@ -8,8 +8,9 @@ from evotrace.recording import Task
 from evotrace.tracing._code import value_outside
 from evotrace.tracing._fields import holder_of
 from evotrace.tracing._sites import Place, place_of
-from evotrace.tracing.breeding._forms import NUMBERS, SHARED, key_of
-from evotrace.tracing.breeding._nodes import BY_IDENTITY, IN_PART, Node
+from evotrace.tracing.breeding._forms import NUMBERS, SHARED
+from evotrace.tracing.breeding._given import Given
+from evotrace.tracing.breeding._nodes import IN_PART, Node
 from evotrace.tracing.breeding._operators import REUSED, Operator, Signature, Slot, Use
 from evotrace.tracing.breeding._pedigree import Pedigree
 
@@ -18,26 +19,6 @@ FAMILY = 3
 #: In the state of a task that breeds for another: the place where that one started it.
 SUBMITTED_AT = "submitted at"
 _MOST_MISSES = 30
-
-
-class Given:
-    """A genome that an operator is given.
-
-    Attributes:
-        original: The object that stands for it.
-        value: The argument that it is in.
-        index: Its place among that argument's genomes; -1 if it is the argument itself.
-        node: Who it is, once that has been asked.
-        doubt: How sure that is.
-    """
-
-    __slots__ = ("doubt", "genes", "index", "key", "node", "original", "slot", "value")
-
-    def __init__(self, genes: Any, original: Any, slot: Slot, value: Any, index: int) -> None:
-        self.genes, self.original, self.key = genes, original, key_of(genes)
-        self.slot, self.value, self.index = slot, value, index
-        self.node: Node
-        self.doubt = BY_IDENTITY
 
 
 class Inputs:
@@ -187,25 +168,6 @@ class Inputs:
         if len(given) == 2:
             return [given[0].node, given[1].node], max(given[0].doubt, given[1].doubt)
         return [each.node for each in given], max((each.doubt for each in given), default=0)
-
-    def edited(self, given: list[Given]) -> dict[int, tuple[Any, Hashable]]:
-        """After the call: the object and the key of each genome that has been changed in place."""
-        edited = {}
-        value, now = self, []
-        for position, each in enumerate(given):
-            genes, original = each.genes, each.original
-            if each.index >= 0 or genes is not original:
-                if each.value is not value:
-                    value, operator = each.value, self.use.operator
-                    parts = self.pedigree.forms.given(value, operator.uses, operator.fields)
-                    now = [found for part in parts for found in part]
-                if each.index < len(now) > 0:
-                    genes, original = now[max(each.index, 0)]
-            elif type(genes) is str:
-                continue
-            if (key := key_of(genes)) != each.key:
-                edited[position] = original, key
-        return edited
 
     def identify(self, given: Given) -> Node | None:
         """Find out who it is, and note that it is bred from."""

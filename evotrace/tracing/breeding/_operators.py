@@ -96,6 +96,7 @@ class Operator:
         outside: The variables outside it that hold genomes, with their slots.
         edits: The positions, among the genomes that it is given, of those that it has changed.
         source: Its statements, if they can be followed.
+        walks: What ``Picks`` has found for each way through those.
         fields: For each sort of object, the fields that hold genomes.
     """
 
@@ -112,6 +113,7 @@ class Operator:
         self.edits: set[int] = set()
         self.fields: dict[Hashable, list[str]] = {}
         self.source = signature.code and source_of(signature.code)
+        self.walks: dict[Hashable, tuple[Any, Any]] = {}
         self.mixing = Mixing(self.source) if self.source else None
         self.provenance = Provenance(signature.is_mutation)
 

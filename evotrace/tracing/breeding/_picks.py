@@ -10,7 +10,8 @@ import numpy as np
 
 from evotrace.tracing._code import is_users_class, users_function
 from evotrace.tracing.breeding._flow import ANYONE, Flow, Walk, holding
-from evotrace.tracing.breeding._inputs import Given, Inputs
+from evotrace.tracing.breeding._given import Given
+from evotrace.tracing.breeding._inputs import Inputs
 from evotrace.tracing.breeding._source import UNSEEN, Source
 
 
@@ -23,10 +24,25 @@ class Picks:
         self._pools = {slot.name for slot in call.pools}
         outside = call.use.operator.outside or ()
         self._is_global = any(slot in call.pools for _, slot in outside)
-        self._picked: dict[Hashable, Given] = {}
+        self._picked: dict[Hashable, tuple[Flow, Given]] = {}
+        self._sights: dict[tuple[ast.expr, Flow], Flow] = {}
 
     def parents(self, n_returned: int) -> list[Given] | None:
         """Those given or picked that its children were made from; None unless that is certain."""
+        call, frame, walks = self._call, self._frame, self._call.use.operator.walks
+        way = frame.f_lasti, tuple(frame.f_locals), call.names, n_returned, *call.pools
+        # A walk holds for every call that took the same way and shows the same things.
+        sights, origins = walks.get(way, (None, None))
+        if sights is None or any(self._see(*asked) != seen for asked, seen in sights.items()):
+            self._picked.clear()
+            _, origins = walks[way] = self._sights, self._origins(n_returned)
+        if origins is None:
+            return None
+        known = *call.given, *(member for _, member in self._picked.values())
+        return [each for place, each in enumerate(known) if place in origins]
+
+    def _origins(self, n_returned: int) -> set[Hashable] | None:
+        """The places of the parents, among those given and then those picked."""
         call, source = self._call, self._source
         start = holding(call.names) | dict.fromkeys(self._pools, Flow.of(ANYONE))
         end = source.exit_of(self._frame)
@@ -40,10 +56,7 @@ class Picks:
         # What is not an argument of its own may also be read by the functions that it calls.
         arguments = set(call.use.operator.signature.names) - self._pools
         origins.update(k for k, name in enumerate(call.names) if name not in arguments)
-        if not (children and all(child.sure == origins for child in children)):
-            return None
-        known = *enumerate(call.given), *self._picked.items()
-        return [each for key, each in known if key in origins]
+        return origins if children and all(child.sure == origins for child in children) else None
 
     def _look(self, node: ast.expr, flow: Flow) -> Flow:
         if self._is_global and isinstance(node, ast.Name) and not flow.possible:
@@ -52,7 +65,12 @@ class Picks:
             return Flow.of(ANYONE) if users_function(value) or is_users_class(kind) else flow
         if flow.sure == flow.possible:
             return flow
+        return self._sights.setdefault((node, flow), self._see(node, flow))
+
+    def _see(self, node: ast.expr, flow: Flow) -> Flow:
         if (value := self._source.value(node, self._variables)) is UNSEEN:
+            return flow
+        if any(value is pool for pool in self._call.pools.values()):
             return flow
         if isinstance(node, ast.Attribute) and self._is_pool(node.value):
             return self._field(node.attr, value, flow)
@@ -64,8 +82,8 @@ class Picks:
             is_field = isinstance(node.value, ast.Attribute)
             is_member |= self._is_pool(node.value.value if is_field else node.value)  # type: ignore[attr-defined]
         if key not in self._picked and (member := self._member(value, is_member)) is not None:
-            self._picked[key] = member
-        return Flow.of(key) if key in self._picked else flow
+            self._picked[key] = Flow.of(len(self._call.given) + len(self._picked)), member
+        return self._picked[key][0] if key in self._picked else flow
 
     def _is_pool(self, node: ast.expr) -> bool:
         name = node.id if isinstance(node, ast.Name) else ""
@@ -86,8 +104,6 @@ class Picks:
     def _member(self, value: Any, is_member: bool) -> Given | None:
         """Equal genes do not show that it was taken from the population: it may have been made."""
         call, operator = self._call, self._call.use.operator
-        if any(value is pool for pool in call.pools.values()):
-            return None
         parts = call.pedigree.forms.given(value, operator.uses, operator.fields)
         if len(parts) != 1 or len(parts[0]) != 1:
             return None

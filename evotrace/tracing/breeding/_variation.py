@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evotrace.tracing.breeding._forms import SHARED, Found, key_of
+from evotrace.tracing.breeding._given import Given
 from evotrace.tracing.breeding._inputs import FAMILY, Inputs
 from evotrace.tracing.breeding._nodes import BY_IDENTITY, IN_PART, Node
 from evotrace.tracing.breeding._operators import BOTH_WAYS, CHANGED, NOVEL, ONE_WAY, UNCHANGED
@@ -32,7 +33,7 @@ class Variation(Inputs):
         else:
             returned = [] if result is None else self.pedigree.forms.returned(result)
         if not self.pools or self._find_parents(len(returned), frame):
-            self._finish_family(returned, frame)
+            self._finish_family(result, returned, frame)
         else:
             self._finish_population(returned)
 
@@ -43,18 +44,46 @@ class Variation(Inputs):
             parents = Picks(self, source, frame).parents(n_returned)
         if parents:
             members = [each for group in self.groups for each in group]
-            edited = [members[place].original for place in self.edited(members)]
+            edited = [members[place].original for place in self._edited(members)]
             is_all = {id(each.original) for each in parents}.issuperset(map(id, edited))
-            if is_all and all(each in self.given or self.identify(each) for each in parents):
+            if is_all and all(map(self._node, parents)):
                 self.given = parents
         is_found = self.given is parents
         for slot in self.pools:
             slot.n_picks = slot.n_picks + 1 if is_found and not edited else 0
         return is_found
 
-    def _finish_family(self, returned: list[Found], frame: FrameType | None) -> None:
+    def _node(self, given: Given) -> Node | None:
+        return getattr(given, "node", None) or self.identify(given)
+
+    def _edited(self, given: list[Given]) -> dict[int, tuple[Any, Hashable]]:
+        """After the call: the object and the key of each genome that has been changed in place."""
+        edited = {}
+        value, now = self, []
+        for position, each in enumerate(given):
+            genes, original = each.genes, each.original
+            if each.index >= 0 or genes is not original:
+                if each.value is not value:
+                    value, operator = each.value, self.use.operator
+                    parts = self.pedigree.forms.given(value, operator.uses, operator.fields)
+                    now = [found for part in parts for found in part]
+                if each.index < len(now) > 0:
+                    genes, original = now[max(each.index, 0)]
+            elif type(genes) is str:
+                continue
+            if (key := key_of(genes)) != each.key:
+                edited[position] = original, key
+        return edited
+
+    def _finish_family(self, result: Any, returned: list[Found], frame: FrameType | None) -> None:
         given, use, operator = self.given, self.use, self.use.operator
-        edited = self.edited(given)
+        edited = self._edited(given)
+        # The usual mutation leaves little to decide.
+        if len(given) == 1 and edited and (not returned or result is edited[0][0]):
+            operator.edits.add(0)
+            use.outcome |= CHANGED
+            self._await_in_place(*edited[0], 0, None, True, False)
+            return
         # Each child, its key, and the place of the given genome whose object it is in.
         children: list[tuple[Any, Hashable, int | None]] = []
         for genes, original in returned:
@@ -155,7 +184,7 @@ class Variation(Inputs):
         """It may have bred from anyone that it could reach, so the genes must show from whom."""
         pedigree, given = self.pedigree, self.given
         pool = [*given, *(each for group in self.groups for each in group)]
-        edited = self.edited(pool)
+        edited = self._edited(pool)
         places = {id(each.original): place for place, each in enumerate(pool)}
         for place, each in enumerate(given):
             # One that was changed in place and is still in the population is no half-made child.
@@ -180,7 +209,7 @@ class Variation(Inputs):
             keys, len(given), [(key, max(place, -1)) for place, (_, key) in new.items()], are_edits
         )
         for (original, key), (family, is_whole) in zip(new.values(), verdicts, strict=True):
-            found = [pool[k] for k in family if hasattr(pool[k], "node") or self.identify(pool[k])]
+            found = [pool[k] for k in family if self._node(pool[k])]
             is_whole = is_whole and len(found) == len(family) and not self.is_blind
             doubt = max(each.doubt for each in found) if is_whole else IN_PART
             self._await(original, key, [each.node for each in found], doubt)
@@ -189,6 +218,11 @@ class Variation(Inputs):
             for place, (original, key) in copies.items():
                 if id(original) not in places and (place < 0 or keys[place] != key):
                     self._await(original, key, [], IN_PART)
+        elif given and not (self.use.operator.may_skip or self.use.operator.signature.is_mutation):
+            # A crossover that always works has had a mate, even for a child that equals a parent.
+            for original, key in copies.values():
+                if id(original) not in places and (node := self._node(pool[keys.index(key)])):
+                    self._await(original, key, [node], IN_PART)
         if pedigree.phase is not None:
             pedigree.phase.n_made += len(new)
         if 0 < len(new) <= FAMILY:  # then each call costs as much as a generation
