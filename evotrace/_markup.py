@@ -36,6 +36,12 @@ def tag(name: str, /, *children: object, **attributes: object) -> Html:
     return Html(f"<{name}{pairs}>{join(*children)}</{name}>")
 
 
+def with_code(text: str) -> Html:
+    """Text in which backticks enclose code."""
+    parts = text.split("`") if text.count("`") % 2 == 0 else [text]
+    return join(*(tag("code", part) if k % 2 else part for k, part in enumerate(parts)))
+
+
 def notebook_table(
     head: Iterable[object], rows: Iterable[Iterable[object]], note: str = ""
 ) -> Html:

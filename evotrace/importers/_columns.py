@@ -42,7 +42,7 @@ CHOSEN = (
     "operator", "evaluations",
 )  # fmt: skip
 _KNOWN = re.compile("|".join([*(USUAL | {"extras": r"x\d+"}).values(), *FITNESS]))
-EXPORTED = ("parentage", "last_generation", *(mark.array for mark in Mark))
+EXPORTED = ("parentage", "last_generation", "direction", *(mark.array for mark in Mark))
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class TableRun:
             notes.get("source", "table"), problem, tags=tags, settings=notes.get("settings")
         )
         self.recorder = recorder = self._run.recorder
-        if (maximize := self._direction()) is not None:
+        if (maximize := self._direction(first)) is not None:
             recorder.describe(maximize=maximize)
         for code, message in notes.get("caveats", ()):
             recorder.caveat(code, message)
@@ -178,9 +178,16 @@ class TableRun:
         ]
         return [] if self._columns.is_optuna and names in (["fitness"], ["constraint"]) else names
 
-    def _direction(self) -> Any:
+    def _direction(self, first: Block) -> Any:
         maximize, columns = self._choices.maximize, self._columns
         sources = [place for place, width in self._objectives.items() for _ in range(width or 1)]
+        if maximize is None and columns["last_generation"] and not self.recorder.knows_direction:
+            texts = [
+                _cells.words(first.arrays[place][:1])[0] or "" for place in columns["direction"]
+            ]
+            senses = "".join(texts).split("+")  # our export names them if any is maximised
+            if set(senses) <= {"", "max", "min"}:
+                return [sense == "max" for sense in senses]
         if maximize is None:
             is_clear = all(map(columns.is_minimised, self._fitness))
             return False if is_clear and not self.recorder.knows_direction else None

@@ -9,7 +9,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from evotrace import plots, views
-from evotrace._markup import Html, join, tag
+from evotrace._markup import Html, join, tag, with_code
 from evotrace._text import counted, number
 from evotrace.analysis import store_names
 from evotrace.analysis.comparison import (
@@ -191,7 +191,8 @@ def _diagnosis(behaviour: Behaviour | None, command: str) -> Html:
         return tag("details", tag("summary", "not analysed"), tag("p", tag("code", command)))
     codes = ", ".join(finding.code for finding in behaviour.findings) or "none"
     texts = [
-        join(tag("b", own.title), f": {own.message} {own.advice}") for own in behaviour.findings
+        join(tag("b", own.title), with_code(f": {own.message} {own.advice}"))
+        for own in behaviour.findings
     ]
     paragraphs = (tag("p", text) for text in [behaviour.verdict, *texts, tag("code", command)])
     return tag("details", tag("summary", codes), *paragraphs)

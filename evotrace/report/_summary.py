@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evotrace._markup import Html, join, tag
+from evotrace._markup import Html, join, tag, with_code
 from evotrace._text import counted, number, percent, shorten
 from evotrace.analysis import cautions, store_name
 from evotrace.analysis.findings import ALARMS, REMARKS, Finding, unchecked
@@ -113,8 +113,8 @@ def _finding(finding: Finding) -> Html:
             finding.title,
             tag("span", f"from generation {finding.generation:,}"),
         ),
-        tag("p", finding.message),
-        tag("p", finding.advice, class_="advice"),
+        tag("p", with_code(finding.message)),
+        tag("p", with_code(finding.advice), class_="advice"),
         tag("details", tag("summary", "Evidence"), table([], evidence)) if evidence else None,
         class_=f"card finding {kind}",
     )

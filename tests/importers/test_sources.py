@@ -50,6 +50,8 @@ def test_our_own_export(traced, store, tmp_path, format):
         assert list(map(run.operators, range(len(run)))) == list(
             map(original.operators, range(len(run)))
         )
+        assert (run.best(), run.caveats) == (original.best(), original.caveats)
+        assert list(run.objectives.maximize) == list(original.objectives.maximize)
         if format == "parquet":
             assert (run.objectives, run.settings) == (original.objectives, original.settings)
             np.testing.assert_equal(run.space.lower, original.space.lower)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import evotrace
+from evotrace._markup import with_code
 from evotrace.analysis._sharing import store_name, store_names
 
 
@@ -42,3 +43,8 @@ def test_stores_are_named_by_as_little_as_tells_them_apart():
     assert store_name("https://user:secret@example.org/data/run.zarr?token=1") == "run.zarr"
     names = store_names(["/data/ga/run.zarr", "/data/de/run.zarr", "/data/other.zarr"])
     assert list(names.values()) == ["ga/run.zarr", "de/run.zarr", "other.zarr"]
+
+
+def test_backticks_become_code_and_their_text_stays_text():
+    assert with_code("Raise `<b>.sigma`.") == "Raise <code>&lt;b&gt;.sigma</code>."
+    assert with_code("a lone ` stays") == "a lone ` stays"

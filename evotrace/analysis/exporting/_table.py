@@ -87,6 +87,9 @@ def evaluations(run: Run, first_id: int, with_genomes: bool) -> list[Part]:
         Part(["operator"], lambda rows: chains[run.operator_codes[rows]]),
         Part(["last_generation"], last_held.__getitem__),
     ]
+    if any(run.objectives.maximize):
+        senses = "+".join("max" if is_max else "min" for is_max in run.objectives.maximize)
+        lineage.append(Part(["direction"], partial(_repeated, senses)))
     lineage += [Part([m.array], mask.__getitem__) for m in Mark if (mask := run.marked(m)).any()]
     if run.n_evaluations != run.evaluated.sum():
         lineage.append(Part(["evaluations"], run.spent.__getitem__))
