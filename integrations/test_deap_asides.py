@@ -106,6 +106,37 @@ def test_a_fitness_that_is_relative_to_its_generation_gives_way(
     assert (run.fitness[:, 0].tolist(), best_of(run), run.caveats) == (calls, min(calls), [])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_penalty_on_a_few_is_no_rescaling(tmp_path, seed):
+    toolbox = toolbox_for(seed=seed)
+    toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.5, indpb=0.5)
+
+    def score(pop):
+        for each in pop:
+            each.fitness.values = (toolbox.evaluate(each)[0] + 100 * max(0, 1 - each[0]),)
+
+    _, (run,) = record(tmp_path, search, toolbox, score)
+    assert run.fitness[:, 0].tolist() == [cost(x) + 100 * max(0, 1 - x[0]) for x in run.genomes]
+    assert (list(run.objectives.maximize), run.caveats) == ([False], [])
+
+
+@pytest.mark.parametrize("penalty", [0, 0.5])
+def test_decoded_genes_are_counted_once_and_a_plot_through_the_same_helper_is_not(
+    tmp_path, toolbox, calls, penalty
+):
+    def decoded(x):
+        return toolbox.evaluate([value / 2 for value in x])
+
+    def score(pop):
+        for each in pop:
+            each.fitness.values = (decoded(each)[0] + penalty,)
+        decoded([0.0] * N_VARIABLES)
+        calls.pop()
+
+    _, (run,) = record(tmp_path, search, toolbox, score)
+    assert (run.n_evaluations, best_of(run)) == (len(calls), min(calls) + penalty)
+
+
 def test_a_fixed_change_of_sign_stands_also_for_those_scored_again(tmp_path, toolbox, calls):
     def score(pop):
         for each in pop:
@@ -151,7 +182,7 @@ def test_a_cache_around_an_objective_that_is_called_directly(tmp_path, toolbox):
     assert run.n_evaluations == len(cache) == len(run) - run.marked(Mark.CACHED).sum()
 
 
-def test_a_word_that_every_object_has_is_not_stored(tmp_path):
+def test_a_key_that_every_object_has_is_not_stored(tmp_path):
     toolbox = toolbox_for(lambda prompt: prompt.temperature)
     toolbox.register("mutate", lambda x: (setattr(x, "temperature", random.random()) or x,))
 

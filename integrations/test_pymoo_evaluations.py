@@ -1,6 +1,7 @@
 """What counts as an evaluation, and as one run. Each program counts its own calls."""
 
 import copy
+import gc
 import random
 import signal
 import time
@@ -271,7 +272,10 @@ def test_seconds(store):
 
 
 @pytest.mark.parametrize("kind", [TimeoutError, ValueError, KeyboardInterrupt])
-def test_a_signal_handlers_exception_always_arrives(tmp_path, kind):
+def test_a_signal_handlers_exception_always_arrives(tmp_path, kind, request):
+    callbacks, gc.callbacks[:] = gc.callbacks.copy(), []  # hypothesis' one would swallow it
+    request.addfinalizer(lambda: gc.callbacks.extend(callbacks))
+
     def handler(number, frame):
         raise kind("time is up")
 

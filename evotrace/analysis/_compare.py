@@ -49,7 +49,7 @@ def compare(
             is whatever sets the runs of one problem apart, other than their seeds.
         across: The tags that tell problems apart, beside usual ones such as ``problem`` and
             ``dimension``.
-        where: Keep only the runs with these tags. Runs tagged ``after_search`` are left out
+        where: Keep only the runs with these tags. Runs tagged ``outside_search`` are left out
             unless it names that tag.
         budget: The evaluations after which runs are compared. The default is the most that
             every group was given.

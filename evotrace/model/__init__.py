@@ -16,9 +16,9 @@ from evotrace.model._repeats import first_equal, first_equal_row, row_hashes
 from evotrace.model._run import Run
 from evotrace.model._sampling import LARGEST, Bounds, Box, Objective, Seed, as_values, finite_box
 from evotrace.model._schema import (
-    AFTER_SEARCH,
     EXACT_IN_FLOAT,
     NOT_EVALUATED,
+    OUTSIDE_SEARCH,
     Array,
     ArraySpec,
     BoolArray,
@@ -37,10 +37,10 @@ from evotrace.model._tree import Tree
 from evotrace.model.tokens import Symbol, Tokens
 
 __all__ = [
-    "AFTER_SEARCH",
     "EXACT_IN_FLOAT",
     "LARGEST",
     "NOT_EVALUATED",
+    "OUTSIDE_SEARCH",
     "REJECTS_UNSEEN",
     "Archive",
     "Array",

@@ -14,8 +14,8 @@ BoolArray = NDArray[np.bool_]
 
 # Integers up to this size survive a trip through float64.
 EXACT_IN_FLOAT = 2**53
-#: The tag of a run that holds an objective's calls after its search, as for a plot.
-AFTER_SEARCH = "after_search"
+#: The tag of a run that holds an objective's calls before or after its search, as for a plot.
+OUTSIDE_SEARCH = "outside_search"
 
 
 class Parentage(IntEnum):

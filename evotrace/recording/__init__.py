@@ -5,6 +5,7 @@ from evotrace.recording._channel import Report
 from evotrace.recording._checks import as_batch, as_parents, as_table, take
 from evotrace.recording._columns import lineage as lineage_columns
 from evotrace.recording._columns import padded
+from evotrace.recording._credentials import Credentials
 from evotrace.recording._current import (
     INHERITANCE,
     Task,
@@ -30,8 +31,7 @@ from evotrace.recording._scope import (
 )
 from evotrace.recording._session import Session, abandon_sessions, shielded
 from evotrace.recording._settings import as_settings
-from evotrace.recording._shared_words import SharedWords
-from evotrace.recording._tally import Tally, place_in
+from evotrace.recording._tally import Tally, own_lines, place_in
 from evotrace.recording._tensors import as_array, as_number
 from evotrace.recording._trees import TreeLabels
 from evotrace.recording._unclaimed import unclaimed_rows
@@ -40,6 +40,7 @@ __all__ = [
     "INHERITANCE",
     "IN_OBJECTIVE",
     "SLOW_SECONDS",
+    "Credentials",
     "Encoder",
     "Individual",
     "Options",
@@ -48,7 +49,6 @@ __all__ = [
     "RunBuilder",
     "Scope",
     "Session",
-    "SharedWords",
     "Tally",
     "Task",
     "TreeLabels",
@@ -70,6 +70,7 @@ __all__ = [
     "gene_keys",
     "inside",
     "lineage_columns",
+    "own_lines",
     "own_task",
     "padded",
     "place_in",

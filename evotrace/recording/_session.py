@@ -58,6 +58,8 @@ class Session:
         self.thread = threading.get_ident()
         self.numbers: list[int] = []
         self.has_recorded = False
+        #: The ways of recording that have begun a run.
+        self.sources: set[str] = set()
         self._runs: dict[Recorder, RunBuilder] = {}
         self._states: dict[Callable[[Session], Any], Any] = {}
         self.own_call_caveats: dict[tuple[str, str], None] = {}
@@ -84,6 +86,7 @@ class Session:
         known, labels = known_problem(objective)
         with self.lock:
             recorder = Recorder(self, source, labels | dict(tags or {}))
+            self.sources.add(source)
             run = self._runs[recorder] = RunBuilder(self, recorder)
             if declared := known.declared | (problem.declared if problem else {}):
                 recorder.describe(**declared)

@@ -1,8 +1,11 @@
 """Counting what a program is seen to do, for ``run.observations``."""
 
 import os
+import sys
+from collections.abc import Hashable
 from types import CodeType
 
+from evotrace._named import is_installed
 from evotrace.model import Observation
 
 
@@ -24,6 +27,16 @@ class Tally:
         """Those that have happened at least once."""
         counted = list(self._counts.items())
         return [Observation(*key, times, max(times, n)) for key, (times, n) in counted if times]
+
+
+def own_lines() -> Hashable:
+    """Equal whenever the user's own code comes here by the same chain of lines."""
+    lines, frame = [], sys._getframe(1)
+    while frame := frame.f_back:  # type: ignore[assignment]
+        is_ours = str(frame.f_globals.get("__name__")).startswith("evotrace.")
+        if not (is_ours or is_installed(frame.f_code.co_filename)):
+            lines.append((id(frame.f_code), frame.f_lineno))
+    return tuple(lines)
 
 
 def place_in(code: CodeType, line: int) -> str:

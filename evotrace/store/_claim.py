@@ -63,6 +63,8 @@ class Claim:
         """Take the place of the claim with this token, or of none. Raises OSError if too late."""
         claims = f"{self.folder}/{CLAIMS}"
         if token is not None:
+            if self.token <= token:  # made in the same second, or by a clock that is behind
+                self.token = token + os.urandom(3).hex()
             for older in [name for name in os.listdir(claims) if name < token]:  # in a copy
                 _disk.remove_tree(f"{claims}/{older}")
             self._describe(f"{claims}/{token}")

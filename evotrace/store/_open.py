@@ -6,7 +6,7 @@ from typing import Any
 
 from evotrace._interrupts import ignoring
 from evotrace.errors import StoreError
-from evotrace.model import AFTER_SEARCH, Run
+from evotrace.model import OUTSIDE_SEARCH, Run
 from evotrace.store._documents import peek_tags
 from evotrace.store._folder import DOCUMENT, node_kind, run_numbers
 from evotrace.store._location import Location
@@ -21,7 +21,7 @@ def open_run(path: StorePath, run: int | None = None) -> Run:
     Args:
         path: The store's folder, a zip of it, or an fsspec URL. A run's own folder works too.
         run: The run's number. The default is the newest, but for one that is tagged
-            ``after_search``. Negative numbers count from the end.
+            ``outside_search``. Negative numbers count from the end.
     """
     return Run(open_source(path, run))
 
@@ -78,7 +78,7 @@ class Store:
         """One run as it stands now. The default is the newest; negative numbers count from it."""
         number = -1 if run is None else run
         while run is None and -number < len(self.numbers):
-            if AFTER_SEARCH not in self.tags(self.numbers[number]):
+            if OUTSIDE_SEARCH not in self.tags(self.numbers[number]):
                 break
             number -= 1
         if number < 0 and -number <= len(self.numbers):

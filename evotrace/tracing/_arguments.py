@@ -8,7 +8,7 @@ import numpy as np
 
 from evotrace._interrupts import ignoring
 from evotrace.errors import InputError
-from evotrace.recording import SharedWords, as_matrix, gene_key, snapshot
+from evotrace.recording import Credentials, as_matrix, gene_key, snapshot
 from evotrace.tracing._code import Uses, is_users_class, value_outside
 from evotrace.tracing._fields import (
     SCALARS,
@@ -74,6 +74,17 @@ def candidates(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[Place, 
     return others | first if is_vector_first or (not args and others) else first | others
 
 
+def _scalar_names(
+    function: Any, is_method: bool, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> list[str]:
+    """Those of the scalars that ``candidates`` joins. The first is a gene, whatever its name."""
+    names: list[str] = []
+    with ignoring(TypeError, ValueError):  # native code may have no signature
+        names = list(inspect.signature(function).parameters)[is_method:]
+    pairs = [*zip([*names, *[""] * len(args)], args, strict=False), *sorted(kwargs.items())]
+    return ["", *[name for name, x in pairs if isinstance(x, SCALARS) and x is not None][1:]]
+
+
 def _is_plain(value: Any) -> bool:
     """Whether it can be copied cheaply, and without running any of the user's code."""
     if isinstance(value, list | tuple | dict):
@@ -112,7 +123,8 @@ class Finder:
         self._varied: dict[Place, dict[str | None, None]] = {}
         self._unread: dict[Place, set[str]] = {}
         self._trees: set[Place] = set()
-        self._words = SharedWords()  # among several scalar arguments
+        self._credentials = Credentials()  # among several scalar arguments
+        self._names: list[str] = []
         self._calls = 0
 
     @property
@@ -138,8 +150,8 @@ class Finder:
         else:
             given = candidates(args, kwargs)
             value = given[place if place in given else next(iter(given))]
-            if place is None and self._words:
-                value = self._words.hide(self._words.note(value))
+            if place is None and self._credentials:
+                value = self._credentials.hide(self._credentials.note(value, self._names))
         if (view := self._view) is None or not (fields := fields_of(value)):
             return value, value
         genes = view.genes(type(value), fields)
@@ -151,7 +163,9 @@ class Finder:
         """Until it is settled: a copy of each thing that may turn out to be the genome."""
         given, uses = candidates(args, kwargs), self.uses(owner, *args, *kwargs.values())
         owner = self._outside() if owner is None and not given else owner
-        self._words.note(given.get(None))
+        if type(given.get(None)) is tuple and not self._names:
+            self._names = _scalar_names(self._function, owner is not None, args, kwargs)
+        self._credentials.note(given.get(None), self._names)
         if self._is_bred and type(given.get(None)) is tuple:  # one may be a genome among settings
             every: dict[Place, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
             given |= {place: value for place, value in every.items() if isinstance(value, SCALARS)}
@@ -178,8 +192,8 @@ class Finder:
     def pick(self, copies: Mapping[Place, Any]) -> Copy:
         """The genome among the copies that were made before it was settled."""
         copy = copies.get(self._place, next(iter(copies.values())))
-        if self._place is None and self._words and not isinstance(copy, _Parts):
-            return self._words.hide(copy[0]), copy[1]
+        if self._place is None and self._credentials and not isinstance(copy, _Parts):
+            return self._credentials.hide(copy[0]), copy[1]
         if not isinstance(copy, _Parts):
             return copy  # type: ignore[no-any-return]
         view = self._view or View(None)
@@ -269,7 +283,9 @@ class Finder:
         self._calls += 1
         likeliest, first = next(iter(self._first.items()))
         is_plain = not isinstance(first, _Parts) and (likeliest in self._varied or len(copies) == 1)
-        is_plain &= likeliest is not None or not (len(self._lone_scalars()) == 1 or self._words)
+        is_plain &= likeliest is not None or not (
+            len(self._lone_scalars()) == 1 or self._credentials
+        )
         if is_plain or (self._varied and self._calls >= EVIDENCE):
             self.settle()
 

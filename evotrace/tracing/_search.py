@@ -31,11 +31,14 @@ def _sample(calls: Sequence[Call]) -> Sample:
     return Sample.of([call.genes for call in calls], _values(calls))
 
 
-def _has_equal_steps(sample: Sample) -> bool:
+def _stride(sample: Sample) -> FloatArray | None:
+    """The step between most neighbours, if they have one in common."""
     with np.errstate(all="ignore"):
         steps = np.diff(sample.genes, axis=0)
         repeats = np.isclose(steps[1:], steps[:-1], rtol=1e-6, atol=0).all(axis=1)
-    return not sample.is_symbolic and bool((repeats & steps[1:].any(axis=1)).mean() > 0.5)
+    repeats &= steps[1:].any(axis=1)
+    is_regular = not sample.is_symbolic and 2 * repeats.sum() > repeats.size
+    return steps[1:][repeats][0] if is_regular else None
 
 
 class Search:
@@ -45,6 +48,7 @@ class Search:
         self._count = self._n_opening = self._n_direct = 0
         self._first: list[Call] = []
         self._recent: deque[Call] = deque(maxlen=_WINDOW)
+        self._sites: set[int] = set()
         self._opening: Site | None = None
         self._later: Site | None = None
         self._optimiser: Site | None = None  # of its first call
@@ -74,6 +78,7 @@ class Search:
         elif self._optimiser is None:
             self._optimiser = site
         self._recent.append(call)
+        self._sites.add(site.serial)
         self._count += 1
         if self._count >= self._next_look:
             self._next_look += max(_WINDOW, self._count // 64)
@@ -108,7 +113,15 @@ class Search:
     @property
     def is_sweep(self) -> bool:
         """Whether its calls go over a grid in equal steps, as for a plot."""
-        return len(self._first) >= SIZE and _has_equal_steps(_sample(self._first[:SIZE]))
+        if self._count < 2 * SIZE:
+            return False
+        # A search along the axes has equal steps too, but changes them as it goes.
+        parts = self._first[:SIZE], self._first[-SIZE:], list(self._recent)[-SIZE:]
+        first, *others = (_stride(_sample(part)) for part in parts)
+        return first is not None and all(
+            each is not None and each.shape == first.shape and np.allclose(each, first, atol=0)
+            for each in others
+        )
 
     @property
     def ignores_its_opening(self) -> bool:
@@ -146,11 +159,15 @@ class Search:
             return 0
         if self._is_cue(call):
             return SIZE
-        return min(max(_WINDOW, self._count // 8), 400) if by_fitness and self._is_poor(call) else 0
+        if by_fitness and self._is_poor(call):
+            return min(max(_WINDOW, self._count // 8), 400)
+        return SIZE if by_fitness and self._is_new(call) else 0
 
     def is_cleared(self, suspects: Sequence[Call], call: Call) -> bool:
         """Whether the next call shows that these were only poor children."""
         if self._is_cue(suspects[0]):
+            return False
+        if self._is_new(suspects[0]) and call.site is suspects[0].site:
             return False
         return self._is_cue(call) or (len(suspects) < _SUSPECTS and not self._is_poor(call))
 
@@ -158,7 +175,15 @@ class Search:
         """Which of these calls begins another search, if one does."""
         first, last, new = _sample(self._first[:SIZE]), self._last(), _sample(suspects[:SIZE])
         is_far = not new.gap_to(last) <= 3 * last.gap_to(self._last(skip=SIZE))
-        if self._is_cue(suspects[0]):
+        is_cue = self._is_cue(suspects[0])
+        if len(suspects) > _MOST_DIRECT and (is_cue or self._is_new(suspects[0])):
+            is_regular = _stride(new) is not None
+            if self.is_sweep:  # a plot before a search
+                self.precedes_a_search = not is_regular
+                return None if is_regular else 0
+            if is_regular and _stride(last) is None:  # or after one
+                return 0
+        if is_cue:
             return 0 if self._is_confirmed(suspects, first, new, is_far) else None
         # Immigrants are followed by children as good as before.
         level = self._direction * middle(last.fitness)
@@ -174,9 +199,6 @@ class Search:
     def _is_confirmed(
         self, suspects: Sequence[Call], first: Sample, new: Sample, is_far: bool
     ) -> bool:
-        if self.is_sweep and len(suspects) > _MOST_DIRECT:
-            self.precedes_a_search = not _has_equal_steps(new)
-            return self.precedes_a_search
         is_kin = 0 < new.gap_to(first) < 0.5 * min(new.inner_gap(), first.inner_gap())
         is_first_again = gene_key(suspects[0].genes) == gene_key(self._first[0].genes)
         if (is_kin and self._count < 4 * _WINDOW) or (
@@ -199,6 +221,10 @@ class Search:
         if call.site is later or opening is None or later is None or not self._has_left_opening:
             return False
         return call.site.repeats(opening, later)
+
+    def _is_new(self, call: Call) -> bool:
+        """Whether a search that is well under way has never made a call from there."""
+        return self._count >= 2 * SIZE and call.site.serial not in self._sites
 
     def _has_returned(self, call: Call) -> bool:
         depth = len(self._shared)

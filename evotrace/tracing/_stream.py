@@ -7,7 +7,7 @@ from operator import length_hint
 from time import perf_counter, time
 from typing import TYPE_CHECKING, Any
 
-from evotrace.model import AFTER_SEARCH, CaveatCode
+from evotrace.model import OUTSIDE_SEARCH, CaveatCode
 from evotrace.recording import SLOW_SECONDS, RunBuilder, Task, gene_keys
 from evotrace.tracing._call import Call
 from evotrace.tracing._search import Search
@@ -68,7 +68,7 @@ class Stream:
         self.key, self.width = key, width
         self.run: RunBuilder | None = None
         self.is_own = task.origin is None
-        self.is_logged = False
+        self.is_logged = self._has_searched = False
         self.total = self._total_at_log = 0
         self.unlogged: deque[Call] = deque()
         self.caveats: set[tuple[str, str]] = set()
@@ -230,10 +230,13 @@ class Stream:
             if self._splitter.search.is_doubtful and not (self.is_logged or is_bred):
                 run.recorder.caveat(CaveatCode.UNSURE_BOUNDARIES, _SEVERAL)
             search, is_search = self._splitter.search, is_bred or self.is_logged
-            if not is_search and search.is_aside_of(self._before):
-                run.recorder.describe(tags={AFTER_SEARCH: True})
-            elif search.precedes_a_search:
-                run.recorder.describe(tags={"sweep": True})
+            libraries = self.calls.session.sources - {"objective", "log", "recorder"}
+            is_plot = search.precedes_a_search or (
+                search.is_sweep and (self._has_searched or bool(libraries))
+            )
+            self._has_searched |= not search.is_sweep
+            if not is_search and (is_plot or search.is_aside_of(self._before)):
+                run.recorder.describe(tags={OUTSIDE_SEARCH: True})
             elif is_search or (search.trend and not search.is_sweep):
                 self._before = search
             if not is_search and search.ignores_its_opening:

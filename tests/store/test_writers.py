@@ -16,6 +16,7 @@ from known_runs import WRITER, add_generation, assert_true_prefix, commit, write
 
 import evotrace
 from evotrace.store import Store, Tail, Writer, open_source, take_run
+from evotrace.store._claim import Claim
 
 NO_LOCKS = """
     import errno, fcntl
@@ -132,6 +133,19 @@ def test_a_writer_that_wakes_to_find_its_run_taken_goes_on_in_a_new_one(store, m
     assert (len(own), own.tags, own.status) == (4050, {}, "finished")
     assert_true_prefix(taken)
     assert_true_prefix(own)
+
+
+def test_a_successors_claim_sorts_after_the_one_it_replaces(tmp_path):
+    """Otherwise a late rival would clear it away as a leftover."""
+    old = "f" * 22
+    (tmp_path / ".writer" / old).mkdir(parents=True)
+    first, late = Claim(str(tmp_path)), Claim(str(tmp_path))
+    first.take(old)
+    with pytest.raises(FileNotFoundError):
+        late.take(old)
+    assert first.is_held
+    first.let_go()
+    late.let_go()
 
 
 @pytest.mark.parametrize("has_ended", [False, True])

@@ -25,8 +25,19 @@ def test_a_plot_before_the_search_is_a_run_of_its_own(store):
         [score(np.array([x, y, 0, 0, 0.0])) for x, y in itertools.product(range(-5, 6), repeat=2)]
         search(score, np.random.default_rng(0))
     plot, run = evotrace.open_runs(store)
-    assert (len(plot), plot.tags["sweep"], len(run), run.caveats) == (121, True, 100, [])
+    assert (len(plot), plot.tags["outside_search"], len(run), run.caveats) == (121, True, 100, [])
     assert evotrace.open_run(store).number == run.number
+
+
+def test_a_search_along_the_axes_is_no_plot(store):
+    score = evotrace.objective(sphere)
+    with evotrace.trace(store):
+        search(score, np.random.default_rng(0))
+        x = np.full(5, 3.0)
+        for axis in range(5):
+            line = [np.where(np.arange(5) == axis, value, x) for value in np.linspace(-4, 4, 41)]
+            x = min(line, key=score)
+    assert not any("outside_search" in run.tags for run in evotrace.open_runs(store))
 
 
 @pytest.mark.parametrize(("first", "codes"), [(0.0, ["unsure_evaluations"]), (4.0, [])])
@@ -38,14 +49,14 @@ def test_a_first_call_that_the_search_never_matches_has_a_caveat(store, first, c
     assert [caveat.code for caveat in evotrace.open_run(store).caveats] == codes
 
 
-def test_a_constant_word_among_the_arguments_is_not_stored(store):
-    score = evotrace.objective(lambda rate, model, key: rate)
-    models = ["large-model"] * 3 + ["small-model", "large-model"] * 15
+def test_a_key_among_the_arguments_is_not_stored(store):
+    score = evotrace.objective(lambda rate, depth, model, key: rate)
+    models = ["large-model"] * 30 + ["small-model", "large-model"] * 15
     with evotrace.trace(store):
         for k, model in enumerate(models):
-            score(1 / (k + 1), model, key="private-key")
+            score(1 / (k + 1), k, model, key="private-key")
     genomes = list(evotrace.open_run(store).genomes)
-    assert [sorted(genome[1:]) for genome in genomes] == [["(not stored)", m] for m in models]
+    assert [sorted(genome[2:]) for genome in genomes] == [["(not stored)", m] for m in models]
 
 
 @pytest.mark.parametrize(("n_bits", "counts"), [(8, True), (12, False)])

@@ -357,7 +357,7 @@ def test_a_plot_after_the_search_is_neither_in_it_nor_the_newest_run(store, trac
             score([x / 2, y / 2])
     search, plot = evotrace.open_runs(store)
     assert (search.n_evaluations, plot.n_evaluations, search.caveats) == (400, 441, [])
-    assert ("after_search" in search.tags, plot.tags["after_search"]) == (False, True)
+    assert ("outside_search" in search.tags, plot.tags["outside_search"]) == (False, True)
     assert (evotrace.open_run(store).number, evotrace.open_run(store, -1).number) == (0, 1)
 
 

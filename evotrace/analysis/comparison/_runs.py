@@ -7,7 +7,7 @@ from typing import Any
 from evotrace import store
 from evotrace.analysis._sharing import store_name, without_folders
 from evotrace.errors import InputError, StoreError
-from evotrace.model import AFTER_SEARCH, Run
+from evotrace.model import OUTSIDE_SEARCH, Run
 
 StorePath = str | os.PathLike[str]
 Runs = Run | StorePath | Iterable[Run | StorePath]
@@ -107,15 +107,15 @@ def gather(
 def only_searches(
     runs: list[Run], where: Mapping[str, object] | None
 ) -> tuple[list[Run], list[str]]:
-    """Leave out the calls after a search, unless ``where`` asks for them. Give a note if any go."""
-    later = [run for run in runs if AFTER_SEARCH in run.tags]
-    if not later or AFTER_SEARCH in (where or {}):
+    """Leave out calls outside a search, unless ``where`` asks for them. Give a note if any go."""
+    later = [run for run in runs if OUTSIDE_SEARCH in run.tags]
+    if not later or OUTSIDE_SEARCH in (where or {}):
         return runs, []
     note = (
-        f"Left out {listed(map(name_of, later), 3)}: calls after a search, as for a plot. To "
-        f"select them, pass --where {AFTER_SEARCH}=True."
+        f"Left out {listed(map(name_of, later), 3)}: calls outside a search, as for a plot. To "
+        f"select them, pass --where {OUTSIDE_SEARCH}=True."
     )
-    searches = [run for run in runs if AFTER_SEARCH not in run.tags]
+    searches = [run for run in runs if OUTSIDE_SEARCH not in run.tags]
     if not any(run.n_evaluations for run in searches):
         raise nothing_usable([note])
     return searches, [note]

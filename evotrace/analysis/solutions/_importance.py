@@ -24,6 +24,7 @@ _FEWEST_POINTS = 30
 _FOLDS = 3
 _LEAST_EXPLAINED = 0.5
 _WELL_EXPLAINED = 0.9
+_MOST_DISAGREEMENT = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +189,9 @@ def _effect(sample: Sample, y: FloatArray) -> Effect:
     if (folds[:, sample.is_tied] >= NEGLIGIBLE).any():
         folds[:, sample.is_tied] = np.nan
     low, shares, high = np.sort(folds, axis=0)
+    if np.nansum(high - low) > _MOST_DISAGREEMENT * max(np.nansum(shares), 1):
+        reason = "fits to different points credit different variables"
+        return Effect.unknown(count, reason, explained)
     return Effect(shares, low, high, explained, on_ranks)
 
 

@@ -37,34 +37,39 @@ class Probes:
 class Trials:
     """Calls on bare genes that no individual has been given the result of.
 
-    Those of a local search are evaluations, and those of a plot are not. A line of the program
-    belongs to the search once a result of its own has been assigned.
+    Those of a local search are evaluations, and those of a plot are not. A place in the
+    program belongs to the search once a result of its own has been assigned.
     """
 
     def __init__(self) -> None:
         self._calls: dict[int, tuple[Any, Hashable, State]] = {}
         self._searching: set[Hashable] = set()
+        self._adds_penalties = False
+        self._assigned: dict[int, Any] = {}
 
-    def add(self, result: Any, line: Hashable, row: State, is_searching: bool) -> None:
+    def add(self, result: Any, site: Hashable, row: State, is_searching: bool) -> None:
         if is_searching:
-            self._searching.add(line)
+            self._searching.add(site)
         if len(self._calls) < _MOST_RESULTS:
-            self._calls[id(row)] = result, line, row
+            self._calls[id(row)] = result, site, row
 
-    def claim(self, given: Any, values: Any) -> float | None:
-        """An assignment takes the call that gave it, and its time. Otherwise the oldest goes."""
+    def claim(self, given: Any, values: Any, is_new: bool) -> float | None:
+        """An assignment takes the call that gave it, or else the oldest. Give that call's time."""
         calls = self._calls.items()
         same = (key for key, (result, _, row) in calls if result is given or row.fitness == values)
-        if (key := next(same, None)) is None:
-            self._calls.pop(next(iter(self._calls), 0), None)  # as when a penalty is added
-            return None
-        _, line, row = self._calls.pop(key)
-        self._searching.add(line)
-        return row.seconds
+        is_matched = (key := next(same, None)) is not None
+        if key is None and (id(given) in self._assigned or not self._calls):
+            return None  # a result that is used twice
+        result, site, row = self._calls.pop(next(iter(self._calls)) if key is None else key)
+        self._assigned[id(result)] = result
+        if is_matched:
+            self._searching.add(site)
+        self._adds_penalties |= is_new and not is_matched
+        return row.seconds if is_matched or self._adds_penalties else None
 
     def take(self) -> list[State]:
-        calls, self._calls = self._calls, {}
-        return [row for _, line, row in calls.values() if line in self._searching]
+        calls, self._calls, self._assigned = self._calls, {}, {}
+        return [row for _, site, row in calls.values() if site in self._searching]
 
 
 class Memo:

@@ -157,8 +157,8 @@ def _row_for(
         tracker.commit()  # for the run to know of those calls
     run = state.home or loop.current(state.species)
     if run is not None and (seconds is not None or loop.has_unseen_subjects):
-        claimed = run.trials.claim(given, values)
-        seconds = seconds or (claimed if state.fitness is None else None)
+        claimed = run.trials.claim(given, values, is_new=state.fitness is None)
+        seconds = seconds or claimed
     is_hit = run is not None and seconds is None and run.memo.is_hit(state, given)
     if is_hit and state.fitness is not None:
         return state

@@ -1,6 +1,7 @@
 """Calls of ``toolbox.evaluate``. Each one on a single individual is a row."""
 
 from collections.abc import Callable
+from itertools import islice
 from operator import is_
 from time import perf_counter
 from typing import Any
@@ -18,12 +19,14 @@ from evotrace.recording import (
     SLOW_SECONDS,
     call_objective,
     current_scope,
+    own_lines,
     set_scope,
     shielded,
 )
 
 #: The subject of a call that has no one individual.
 SEVERAL = object()
+_BATCH = 4
 _MOST_RESULTS = 100_000
 
 
@@ -111,7 +114,7 @@ def _before(loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]) -> State 
     if loop.outer is not None and loop.outer.subject is loop.subject:
         return None
     state = lineage.state_of(individual, species)
-    if others and state.is_open and not all(map(is_, others, loop.arguments.get(state, others))):
+    if others and state.is_open and _is_further_case(loop, state, others):
         if state.home is not None:  # another part of its evaluation, such as a second load case
             state.home.output.n_further_calls += 1
         return None
@@ -122,6 +125,14 @@ def _before(loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]) -> State 
     if draft and draft.home and loop.is_own and is_plain and not draft.home.is_held(draft):
         loop.usual = type(individual)
     return draft
+
+
+def _is_further_case(loop: Loop, row: State, others: tuple[Any, ...]) -> bool:
+    """Whether it has just been scored with other arguments, alone or with its whole batch."""
+    if all(map(is_, others, earlier := loop.arguments.get(row, others))):
+        return False
+    batch = (each for each in reversed(loop.arguments.values()) if all(map(is_, each, earlier)))
+    return row is next(reversed(loop.arguments)) or len(list(islice(batch, _BATCH))) == _BATCH
 
 
 def draft_for(loop: Loop, state: State, individual: Any, had_fitness: bool) -> State | None:
@@ -218,8 +229,8 @@ def _after_several(loop: Loop, args: tuple[Any, ...], result: Any, seconds: floa
     if (values := run.species.values_of(result)) is None:
         return
     if not run.species.is_swarm:
-        row.seconds, frame = seconds, next(_variables.users_frames())
-        run.trials.add(result, (frame.f_code, frame.f_lineno), row.score(values), loop.is_varying)
+        row.seconds = seconds
+        run.trials.add(result, own_lines(), row.score(values), loop.is_varying)
     # A swarm keeps its best positions as bare genes, and checks them for change.
     elif (source := likeliest(loop.lineage.with_genes_of(row))) and source.fitness:
         row = source.successor(source.genes).score(values)

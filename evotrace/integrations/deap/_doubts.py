@@ -14,6 +14,11 @@ NO_MORE_CALLS = (
     "For a whole generation no fitness came from toolbox.evaluate, so each assigned one was "
     "counted as an evaluation. Call the objective through the toolbox each time.",
 )
+UNCOUNTED_CASES = (
+    CaveatCode.UNSEEN_EVALUATIONS,
+    "Individuals were scored several times with different arguments. Each has one row, and the "
+    f"further calls since the last generation ended are not counted. Call {_SAY}.generation.",
+)
 REASSIGNED = (
     CaveatCode.UNSURE_EVALUATIONS,
     "Unchanged individuals were given another fitness. That was counted as an evaluation, but may "

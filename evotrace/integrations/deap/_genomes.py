@@ -15,7 +15,7 @@ import numpy as np
 
 from evotrace._interrupts import ignoring
 from evotrace.model import Tree
-from evotrace.recording import SharedWords, TreeLabels, gene_key
+from evotrace.recording import Credentials, TreeLabels, gene_key
 
 _SCALARS = frozenset({float, int, bool, str, bytes, complex, type(None)}) | {
     kind for kind in np.sctypeDict.values() if kind not in (np.object_, np.void)
@@ -128,11 +128,11 @@ class Copier:
 class _Objects(Copier):
     def __init__(self) -> None:
         self.annotations = ignored = {"fitness", "history_index"}
-        self._words = words = SharedWords()
-        self.copy = lambda x: words.note(_of_attributes(x, _OBJECT_DEPTH, ignored))
+        self._credentials = credentials = Credentials()
+        self.copy = lambda x: credentials.note(_of_attributes(x, _OBJECT_DEPTH, ignored))
 
     def batch(self, frozen: list[Any]) -> Any:
-        return list(map(self._words.hide, frozen))
+        return list(map(self._credentials.hide, frozen))
 
 
 class _Lists(Copier):

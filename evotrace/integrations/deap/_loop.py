@@ -73,7 +73,7 @@ class Run(Search):
             self.populations.sampling(self.parents_of_strategy() or self.samples, ())
         self.populations.conclude(error is not None)
         self.publish()
-        self.output.run.pause(error)
+        self.output.pause(error)
 
     def is_left_by(self, states: Sequence[State], is_new_loop: bool) -> bool:
         """Whether a search begins again from a population that this one has left behind."""

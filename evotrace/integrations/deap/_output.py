@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evotrace.integrations.deap import _doubts
 from evotrace.integrations.deap._lineage import State
 from evotrace.integrations.deap._species import Species
 from evotrace.model import CaveatCode, Mark, Problem
@@ -24,7 +25,7 @@ class Output:
         self.run = session.start("deap", problem, tags=tags)
         self.run.to_genomes = species.copier.batch
         self.guests: dict[State, State | None] = {}
-        self.n_further_calls = 0
+        self.n_further_calls = self._n_counted = 0
 
     def add(self, rows: Sequence[State]) -> None:
         run = self.run
@@ -49,6 +50,12 @@ class Output:
             self.run.flush()
             calls = self.run.recorder.n_evaluations + self.n_further_calls
         self.run.population(rows, islands, calls)
+        self._n_counted = self.n_further_calls
+
+    def pause(self, error: BaseException | None) -> None:
+        if self._n_counted < self.n_further_calls:  # only a generation's end stores the count
+            self.doubt(_doubts.UNCOUNTED_CASES)
+        self.run.pause(error)
 
     def doubt(self, caveat: tuple[CaveatCode, str]) -> None:
         self.run.recorder.caveat(*caveat)

@@ -183,7 +183,7 @@ class Search:
         generations, members = self.generations, group.members
         self.is_breeding &= generations.is_told
         self.judge_estimates()
-        self.rescaling.generation_ended()
+        self.rescaling.generation_ended(generations.births)
         if not generations.count:
             self.first = frozenset(members)
             homes = [guest.home for guest in self.output.guests]

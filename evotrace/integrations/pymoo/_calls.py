@@ -2,13 +2,13 @@
 
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Container, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evotrace.integrations.pymoo._individuals import Call
-from evotrace.recording import Session
+from evotrace.recording import Session, own_lines
 
 _MOST_NUMBERS_ASIDE = 1 << 22
 _NUMBERS_PER_BATCH = 100  # what it costs to keep one, however small
@@ -21,11 +21,18 @@ class Calls(NamedTuple):
     genomes: Any
     out: Mapping[str, Any]
     seconds: float
+    site: Hashable = None
 
     def split(self) -> list[Call]:
         problem, share = self.problem(), self.seconds / len(self.genomes)
         return [
-            Call.of(problem, genome, {name: rows[k] for name, rows in self.out.items()}, share)
+            Call.of(
+                problem,
+                genome,
+                {name: rows[k] for name, rows in self.out.items()},
+                share,
+                self.site,
+            )
             for k, genome in enumerate(self.genomes)
         ]
 
@@ -42,7 +49,7 @@ class Asides(threading.local):
 
     def add(self, problem: Any, calls: Calls) -> None:
         self._size += getattr(calls.genomes, "size", len(calls.genomes)) + _NUMBERS_PER_BATCH
-        self._batches.setdefault(id(problem), []).append(calls)
+        self._batches.setdefault(id(problem), []).append(calls._replace(site=own_lines()))
         if self._size > _MOST_NUMBERS_ASIDE:
             self._batches, self._size = {}, 0
 
@@ -53,8 +60,10 @@ class Asides(threading.local):
         batches = self._batches.get(id(problem), ())
         return [call for each in batches if each.problem() is problem for call in each.split()]
 
-    def count(self, problem: Any) -> int:
-        return sum(len(each.genomes) for each in self._batches.get(id(problem), ()))
+    def keep(self, problem: Any, sites: Container[Hashable]) -> None:
+        """Forget the calls from other sites."""
+        if batches := self._batches.get(id(problem)):
+            batches[:] = [each for each in batches if each.site in sites]
 
     def clear(self, problem: Any) -> None:
         if self._batches.pop(id(problem), None) and not self._batches:

@@ -77,15 +77,23 @@ class Call:
     data: Mapping[str, Any]
     evaluated: Set[str]
     seconds: float
+    site: Hashable = None
 
     @classmethod
-    def of(cls, problem: Any, genome: Any, out: Mapping[str, Any], seconds: float) -> Self:
+    def of(
+        cls,
+        problem: Any,
+        genome: Any,
+        out: Mapping[str, Any],
+        seconds: float,
+        site: Hashable = None,
+    ) -> Self:
         """From the `out` of one genome."""
         f, g, h = (np.array(out.get(key, ()), _FLOAT).ravel() for key in "FGH")
         if problem.replace_nan_values_by is not None:
             for column in (f, g, h):
                 column[np.isnan(column)] = problem.replace_nan_values_by
-        return cls(genome, f, g, h, out, out.keys(), seconds)
+        return cls(genome, f, g, h, out, out.keys(), seconds, site)
 
 
 class Table(dict[Any, Value]):

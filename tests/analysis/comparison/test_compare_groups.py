@@ -139,20 +139,20 @@ def test_calls_after_a_search_are_no_seeds(tmp_path, store, record, problems):
     for problem, name, seed in product(problems, ("ga", "de"), range(2)):
         tags = {"problem": problem, "algorithm": name, "seed": seed}
         record([9, 5 + seed], tags)
-        record([1, 0, 2, seed], tags | {"after_search": True})
+        record([1, 0, 2, seed], tags | {"outside_search": True})
     count = 4 * len(problems)
     for runs in store, evotrace.open_runs(store):
         compared = evotrace.compare(runs)
         assert sorted(run.number for run in compared.runs) == list(range(0, 2 * count, 2))
-        assert "calls after a search" in " ".join(compared.notes) and not compared.failures
+        assert "calls outside a search" in " ".join(compared.notes) and not compared.failures
     for wanted in True, "True", "true":
-        compared = evotrace.compare(store, where={"after_search": wanted})
+        compared = evotrace.compare(store, where={"outside_search": wanted})
         assert sorted(run.number for run in compared.runs) == list(range(1, 2 * count, 2))
-    with pytest.raises(InputError, match="--where after_search=True"):
+    with pytest.raises(InputError, match="--where outside_search=True"):
         evotrace.compare(evotrace.open_run(store, 1))
 
     done = export(store, tmp_path / "ioh", "ioh")
-    assert "calls after a search" in done.notes[0] and not done.failures
+    assert "calls outside a search" in done.notes[0] and not done.failures
     back = evotrace.from_ioh(tmp_path / "ioh", tmp_path / "back")
     assert [run.n_evaluations for run in back] == [2] * count
     export(store, tmp_path / "all.csv")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import evotrace
 from evotrace import Variable
 
 
@@ -105,3 +106,15 @@ def test_among_many_variables_a_rough_model_calls_none_idle(analysis_of):
     bits = rng.random((600, 40)) < 0.5
     analysis = analysis_of(bits, bits @ np.linspace(0.01, 1, 40) + rng.normal(0, 0.4, 600))
     assert (analysis.importance["fitness"] == 0).any() and analysis.sensitivity.idle == []
+
+
+def test_few_and_related_bit_strings_name_no_favourite(store):
+    rng = np.random.default_rng(1)
+    bits = rng.random((20, 20)) < 0.5
+    with evotrace.trace(store, maximize=True):
+        for _ in range(12):
+            evotrace.log(bits, bits.sum(axis=1))
+            order = np.argsort(-bits.sum(axis=1))
+            bits = bits[order[rng.integers(0, 8, 20)]] ^ (rng.random(bits.shape) < 0.015)
+    shares = evotrace.analyze(store).importance.to_numpy()
+    assert not (shares > 0.15).any()  # each bit of OneMax has 5%
