@@ -411,7 +411,6 @@ class Program:
 EXCUSES = {
     "unsure_boundaries": {"runs", "calls", "populations", "hits", "parents"},
     "unsure_populations": {"populations"},
-    "no_last_population": {"populations"},
     "unsure_evaluations": {"calls", "hits"},
     "unseen_evaluations": {"calls", "hits"},
 }
@@ -426,7 +425,8 @@ def differences(style, run, truth):
     checks = {
         "calls": Counter(x[i] for i in called) == Counter(truth.calls),
         "fitness": run.fitness[called, 0].tolist() == [cost(x[i]) + shift for i in called],
-        "populations": populations == truth.populations,
+        "populations": populations
+        == truth.populations[: -1 if run.has_caveat("no_last_population") else None],
         "hits": run.marked(Mark.CACHED).sum() == truth.hits,
         "stale": not run.marked(Mark.STALE | Mark.ADOPTED).any(),
         "parents": all(

@@ -1,6 +1,8 @@
 import pytest
 from generated_deap import Program, judge
 
+import evotrace
+
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 
 
@@ -9,6 +11,11 @@ def test_records_of_generated_programs_are_true_or_say_why_not(tmp_path):
     for seed, (differences, _) in enumerate(verdicts):
         assert not differences, Program(seed)
     assert sum(not caveats for _, caveats in verdicts) >= 0.95 * len(verdicts)
+
+
+def test_pairs_that_skip_every_operator_end_no_generation(tmp_path):
+    judge(80470, tmp_path)
+    assert evotrace.open_run(tmp_path, 2).born_end.tolist() == list(range(14, 113, 14))
 
 
 @pytest.mark.parametrize(

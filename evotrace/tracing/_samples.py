@@ -10,6 +10,7 @@ from evotrace.recording import Encoder, as_matrix
 
 SIZE = 16
 _GENES = 256
+_SMALL_SPACE_BITS = 16
 
 
 class Sample(NamedTuple):
@@ -37,8 +38,9 @@ class Sample(NamedTuple):
     @property
     def is_small_space(self) -> bool:
         """Whether the genes are so few whole numbers that random genomes repeat."""
-        is_short = not self.is_symbolic and self.genes.shape[1] <= SIZE
-        return is_short and bool((self.genes == self.genes.round()).all())
+        if self.is_symbolic or not (self.genes == self.genes.round()).all():
+            return False
+        return bool(self.genes.shape[1] * np.log2(np.ptp(self.genes) + 1) <= _SMALL_SPACE_BITS)
 
     def is_like(self, other: "Sample") -> bool:
         """Whether their genes can be compared."""

@@ -259,13 +259,17 @@ class Populations:
     def _has_come_round(self, members: Sequence[State], burst: int) -> bool:
         """After a burst, or when children that were born one by one enter all at once."""
         generations = self._generations
-        if not generations.count or burst > _LARGEST_STEP or generations.last.islands:
+        if not generations.count or generations.last.islands:
             return True
         entered = len({state for state in members if state.born == generations.count})
+        births, size = generations.births, generations.size
+        # Children that skip every operator also make a burst, in the middle of a generation.
+        is_whole = births >= size or (burst >= births and 2 * births > generations.births_before)
+        if burst > _LARGEST_STEP:
+            return bool(entered) or is_whole
         if entered > burst and not self._is_steady:
             return True
         self._is_steady |= entered > 0
-        births, size = generations.births, generations.size
         is_usual = births == generations.births_before or size <= _LARGEST_STEP
         return births >= size and (self._is_steady or is_usual)
 
