@@ -161,6 +161,8 @@ class Populations:
             if group := self.candidates.last(is_cut) or self.candidates.final:
                 group.members = list(map(self.candidates.counted, group.members))
                 generations.end(group)
+                # It may have been left once before, when its population was not at hand.
+                search.output.run.recorder.withdraw(_doubts.NO_LAST_POPULATION[1])
             elif not (is_cut or generations.always_reports):
                 search.output.doubt(_doubts.NO_LAST_POPULATION)
         search.rescored.clear()
