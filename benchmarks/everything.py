@@ -1,6 +1,6 @@
 """Every feature, through Python and the command line, cold and warm, with peak memory.
 
-python benchmarks/everything.py              all of it, in about ten minutes
+python benchmarks/everything.py              all of it, in about twenty minutes
 python benchmarks/everything.py targets      only the commands that have a target
 python benchmarks/everything.py tree 1+1     only the cases whose names hold one of the words
 """
