@@ -1,7 +1,6 @@
 """What counts as an evaluation, and as one run. Each program counts its own calls."""
 
 import copy
-import gc
 import random
 import signal
 import time
@@ -272,12 +271,12 @@ def test_seconds(store):
 
 
 @pytest.mark.parametrize("kind", [TimeoutError, ValueError, KeyboardInterrupt])
-def test_a_signal_handlers_exception_always_arrives(tmp_path, kind, request):
-    callbacks, gc.callbacks[:] = gc.callbacks.copy(), []  # hypothesis' one would swallow it
-    request.addfinalizer(lambda: gc.callbacks.extend(callbacks))
-
+def test_a_signal_handlers_exception_always_arrives(tmp_path, kind):
     def handler(number, frame):
-        raise kind("time is up")
+        # pymoo itself catches some exceptions, so they are raised only in our code.
+        if frame.f_globals.get("__name__", "").startswith("evotrace."):
+            raise kind("time is up")
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
 
     rng, earlier = random.Random(1), signal.signal(signal.SIGVTALRM, handler)
     problem = FunctionalProblem(3, sphere, xl=-5, xu=5)
