@@ -13,18 +13,14 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
+from evotrace._installed import is_installed
+
 _FOLDERS = (*map(sysconfig.get_path, ("stdlib", "purelib", "scripts")), os.path.dirname(__file__))
-_INSTALLED = tuple(folder + os.sep for folder in _FOLDERS)
 _COMPILERS = {"jit", "njit", "guvectorize"}
 Definition = ast.FunctionDef | ast.Assign
 
 #: The names that this process watches for.
 current: "Names | None" = None
-
-
-def is_installed(filename: str) -> bool:
-    """Whether a file belongs to Python or to an installed package, and so is not the user's."""
-    return filename.startswith(_INSTALLED) or "site-packages" in filename
 
 
 def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from evotrace._installed import is_installed
 from evotrace._interrupts import ignoring
-from evotrace._named import Definition, definitions, is_installed, matching
+from evotrace._named import Definition, definitions, matching
 
 # The likeliest first.
 _OBJECTIVES = (

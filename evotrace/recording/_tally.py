@@ -5,7 +5,7 @@ import sys
 from collections.abc import Hashable
 from types import CodeType
 
-from evotrace._named import is_installed
+from evotrace._installed import is_installed
 from evotrace.model import Observation
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from evotrace._installed import is_installed
 from evotrace._interrupts import ignoring
-from evotrace._named import is_installed
 
 #: The attribute that marks the stand-in for an objective or an operator, and says which.
 WATCHED = "_evotrace_watched"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from evotrace._named import is_installed
+from evotrace._installed import is_installed
 
 _DEEPEST = 64
 # These take an objective, but do not optimise it.

@@ -136,7 +136,7 @@ def _left_by_a_plane(points: FloatArray, values: FloatArray) -> FloatArray:
     """The share of each column's variance that no linear trend explains."""
     centred = np.nan_to_num((values - values.mean(axis=0)) / values.std(axis=0))
     offsets = (points - points.mean(axis=0))[:, : len(points) // 4]
-    fit, _, rank, _ = np.linalg.lstsq(offsets, centred)
+    fit, _, rank, _ = np.linalg.lstsq(offsets, centred, rcond=None)
     return np.asarray(((centred - offsets @ fit) ** 2).sum(axis=0) / (len(points) - rank))
 
 
