@@ -1,7 +1,9 @@
 """Telling the user's own code from Python's and from installed packages."""
 
 import os
+import sysconfig
 
+_FOLDERS = (*map(sysconfig.get_path, ("stdlib", "purelib", "scripts")), os.path.dirname(__file__))
 _INSTALLED = tuple(folder + os.sep for folder in _FOLDERS)
 
 

@@ -7,7 +7,6 @@ script starts, so it must not import numpy.
 import ast
 import os
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import SourceFileLoader
 from types import CodeType
@@ -15,7 +14,6 @@ from typing import Any
 
 from evotrace._installed import is_installed
 
-_FOLDERS = (*map(sysconfig.get_path, ("stdlib", "purelib", "scripts")), os.path.dirname(__file__))
 _COMPILERS = {"jit", "njit", "guvectorize"}
 Definition = ast.FunctionDef | ast.Assign
 
