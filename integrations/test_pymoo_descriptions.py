@@ -1,6 +1,7 @@
 """What a run says of its problem and algorithm, and of the mistakes that only hooks can see."""
 
 import inspect
+import sys
 
 import numpy as np
 import pytest
@@ -99,7 +100,14 @@ class Computing(Shifted):
         (lambda: get_problem("rastrigin"), False, (0.0,)),
         (lambda: get_problem("g1"), False, (-15.0,)),
         (lambda: get_problem("zdt1"), False, None),
-        (lambda: ConstraintsAsPenalty(get_problem("g1")), False, None),
+        pytest.param(
+            lambda: ConstraintsAsPenalty(get_problem("g1")),
+            False,
+            None,
+            marks=pytest.mark.skipif(
+                sys.version_info >= (3, 13), reason="pymoo's wrapper fails untraced too"
+            ),
+        ),
         (Shifted, False, None),
         (Computing, False, None),
         (Computing, True, (7.0,)),

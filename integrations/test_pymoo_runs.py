@@ -2,6 +2,7 @@
 
 import multiprocessing.pool
 import pickle
+import sys
 import threading
 import time
 import weakref
@@ -83,6 +84,7 @@ def test_constraints_bounds_and_extras(store, algorithm):
     assert (run.tags["problem"], run.tags["seed"]) == ("Weighted", 1)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="pymoo's wrapper fails untraced too")
 def test_a_wrapped_problem_is_recorded_as_the_algorithm_sees_it(store):
     problem = ConstraintsAsPenalty(Weighted(n_ieq_constr=1, n_eq_constr=1), penalty=9.0)
     _, run = record(store, problem, GA(10))

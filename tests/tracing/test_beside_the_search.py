@@ -7,6 +7,8 @@ import pytest
 
 import evotrace
 
+pytestmark = pytest.mark.usefixtures("quick_calls")
+
 
 def sphere(x):
     return float(np.square(x).sum())

@@ -345,6 +345,7 @@ def test_the_points_of_a_plot_are_no_founders(store, trace):
 
 
 @pytest.mark.parametrize("watch", [evotrace.operator, lambda function: function])
+@pytest.mark.usefixtures("quick_calls")
 def test_a_plot_after_the_search_is_neither_in_it_nor_the_newest_run(store, trace, watch):
     rng, score = random.Random(0), evotrace.objective(lambda x: x[0] ** 2 + x[1] ** 2)
     shake = watch(lambda x: [value + rng.gauss(0, 0.1) for value in x])
