@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 from conformance import N_VARIABLES, cost
-from deap import algorithms, base, creator, tools
+from deap import algorithms, base, cma, creator, tools
 from programs_deap import SIZE, STEPS, evaluate, record, toolbox_for
 
-from evotrace.model import Mark
+from evotrace.model import Mark, Parentage
 
 pytestmark = pytest.mark.filterwarnings("error::evotrace.errors.EvotraceWarning")
 
@@ -156,6 +156,19 @@ def test_fitness_that_is_shared_before_it_is_assigned_has_a_caveat(tmp_path, too
 
     _, (run,) = record(tmp_path, search, toolbox, score)
     assert [caveat.code for caveat in run.caveats] == ["unsure_fitness"]
+
+
+def test_a_strategys_lone_founder_is_one_row(tmp_path, toolbox, calls):
+    def program():
+        parent = toolbox.individual()
+        parent.fitness.values = toolbox.evaluate(parent)
+        strategy = cma.StrategyOnePlusLambda(parent, sigma=1.0, lambda_=4)
+        toolbox.register("generate", strategy.generate, creator.Point)
+        toolbox.register("update", strategy.update)
+        algorithms.eaGenerateUpdate(toolbox, 3, verbose=False)
+
+    _, (run,) = record(tmp_path, program)
+    assert (run.fitness[:, 0].tolist(), run.parentage[0]) == (calls, Parentage.FOUNDER)
 
 
 def test_load_cases_make_one_row_and_count_as_calls(tmp_path, toolbox):

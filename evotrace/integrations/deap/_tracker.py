@@ -84,6 +84,8 @@ class Tracker:
     def catch_up(self) -> None:
         """Take in every evaluation so far, also the workers'."""
         with self.session.lock:
+            for run in self.runs[-1:]:  # a lone founder has been given its fitness by now
+                self.pending[:0] = run.probes.due()
             self.commit()
             if self.may_have_workers:
                 self.session.collect()
