@@ -1,6 +1,8 @@
 """Timing and reporting shared by the benchmarks."""
 
+import multiprocessing
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -32,6 +34,18 @@ def cost(path: list[object], *arguments: object) -> tuple[float, float]:
     if status:
         raise subprocess.CalledProcessError(status, command)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def peak_megabytes(job: Callable[[], object]) -> float:
+    """Do a job in a forked process, and give that process's peak memory."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(_peak_after, (job,))
+
+
+def _peak_after(job: Callable[[], object]) -> float:
+    job()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def report(

@@ -2,8 +2,6 @@
 
 import contextlib
 import itertools
-import multiprocessing
-import resource
 import sys
 import tempfile
 import time
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import cma
 import numpy as np
-from _measure import report, side_by_side
+from _measure import peak_megabytes, report, side_by_side
 from pymoo.algorithms.moo.moead import MOEAD
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.soo.nonconvex.de import DE
@@ -58,23 +56,10 @@ def traced(folder, optimise):
         optimise()
 
 
-def peak_megabytes(job):
-    job()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def in_a_new_process(job):
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(peak_megabytes, (job,))
-
-
 def main(folder):
     # Memory comes first, while this process is small: a child starts from its parent's peak.
-    short, long = (
-        in_a_new_process(partial(traced, folder, partial(nsga2, n))) for n in (100, 1000)
-    )
-    history = in_a_new_process(partial(nsga2, save_history=True))
+    short, long = (peak_megabytes(partial(traced, folder, partial(nsga2, n))) for n in (100, 1000))
+    history = peak_megabytes(partial(nsga2, save_history=True))
     report("Peak memory, NSGA-II traced, 100 generations", short, "MB")
     report("Peak memory, NSGA-II with save_history, 100 generations", history, "MB")
     report("Peak memory traced, 1,000 generations over 100", long / short, "x", at_most=1.1)

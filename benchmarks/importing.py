@@ -1,8 +1,6 @@
 """Importing a table of 20 variables, beside only reading it with pandas."""
 
 import itertools
-import multiprocessing
-import resource
 import sys
 import tempfile
 import time
@@ -10,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from _measure import report, side_by_side
+from _measure import peak_megabytes, report, side_by_side
 
 # On a busy machine, `--cpu` gives steadier figures. It counts the writer's thread too.
 CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
@@ -54,17 +52,6 @@ def bring_in(path):
     assert run.n_generations == len(run) / POPULATION
 
 
-def peak_megabytes(job):
-    job()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def in_a_new_process(job):
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(peak_megabytes, (job,))
-
-
 def main(folder):
     kinds = {"generations": False, "ids, parents and operators": True}
     files = {kind: folder / f"{with_lineage}.csv" for kind, with_lineage in kinds.items()}
@@ -72,10 +59,10 @@ def main(folder):
     for kind, path in files.items():
         peaks = []
         for rows in (ROWS // 2, 2 * ROWS, ROWS):
-            in_a_new_process(partial(write, path, rows, kinds[kind]))
-            peaks.append(in_a_new_process(partial(bring_in, path)))
+            peak_megabytes(partial(write, path, rows, kinds[kind]))
+            peaks.append(peak_megabytes(partial(bring_in, path)))
         report(f"With {kind}: peak memory", peaks[2], "MB")
-        report("... of pandas.read_csv", in_a_new_process(partial(read, path)), "MB")
+        report("... of pandas.read_csv", peak_megabytes(partial(read, path)), "MB")
         report("... at 2,000,000 rows over 500,000", peaks[1] / peaks[0], "x", at_most=1.2)
     for kind, path in files.items():
         contenders = {"pandas": partial(read, path), "evotrace": partial(bring_in, path)}

@@ -33,8 +33,7 @@ def own_lines() -> Hashable:
     """Equal whenever the user's own code comes here by the same chain of lines."""
     lines, frame = [], sys._getframe(1)
     while frame := frame.f_back:  # type: ignore[assignment]
-        is_ours = str(frame.f_globals.get("__name__")).startswith("evotrace.")
-        if not (is_ours or is_installed(frame.f_code.co_filename)):
+        if not is_installed(frame.f_code.co_filename):  # which evotrace's own files count as
             lines.append((id(frame.f_code), frame.f_lineno))
     return tuple(lines)
 
